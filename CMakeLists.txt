@@ -31,7 +31,6 @@ include(cmake/core.cmake)
 include(cmake/cuda.cmake)
 include(cmake/openblas.cmake)
 include(cmake/licenses.cmake)
-include(cmake/licenses.cmake)
 
 execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir OUTPUT_VARIABLE pybind11_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)

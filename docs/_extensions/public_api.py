@@ -4,6 +4,7 @@ import importlib
 import inspect
 import pkgutil
 from collections.abc import Iterator
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
@@ -27,7 +28,9 @@ def _modules() -> Iterator[ModuleType]:
 
 
 def is_op(member: Any) -> bool:
-    return inspect.isbuiltin(member) or "._generated" in member.__module__
+    if inspect.isfunction(member):
+        return Path(member.__code__.co_filename).parent.name == "_generated"
+    return inspect.isbuiltin(member)
 
 
 def _offered(module: ModuleType) -> dict[str, Any]:
