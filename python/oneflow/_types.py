@@ -99,15 +99,15 @@ class device:
         return self._index
 
     def __enter__(self) -> device:
-        from oneflow._settings import _enter_device
+        from oneflow._ambient import enter_device
 
-        _enter_device(self)
+        enter_device(self)
         return self
 
     def __exit__(self, *exception: object) -> None:
-        from oneflow._settings import _leave_device
+        from oneflow._ambient import leave_device
 
-        _leave_device()
+        leave_device()
 
     def __eq__(self, other: object) -> builtins.bool:
         return isinstance(other, device) and str(self) == str(other)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import oneflow
 from oneflow import _C, Tensor, distributed
+from oneflow._ambient import Ambient
 from oneflow.distributed._work import check_tensors
 
 __all__ = [
@@ -26,6 +27,10 @@ __all__ = [
 
 # The header that `send_meta` adds is a text, padded with spaces, of the dtype, the kind of device and the sizes.
 _HEADER_BYTES = 512
+
+
+def _header(text: str) -> Tensor:
+    return oneflow.frombuffer(bytearray(text.ljust(_HEADER_BYTES).encode()), dtype=oneflow.uint8)
 
 
 def all_reduce(tensor: Tensor) -> None:
@@ -88,8 +93,7 @@ def send(input: Tensor, dst: int, send_meta: bool = True) -> None:
     check_tensors("send", "input", [input])
     if send_meta:
         text = " ".join(map(str, [input.dtype, input.device.type, *input.shape])).removeprefix("oneflow.")
-        header = list(text.ljust(_HEADER_BYTES).encode())
-        distributed.send(oneflow.tensor(header, dtype=oneflow.uint8, device="cpu"), dst)
+        distributed.send(_header(text), dst)
     distributed.send(input, dst)
 
 
@@ -103,15 +107,15 @@ def recv(
 ) -> Tensor:
     """Receive a tensor from rank ``src``. Give its shape and dtype just if it was sent with ``send_meta=False``."""
     if shape is None and dtype is None:
-        header = oneflow.empty(_HEADER_BYTES, dtype=oneflow.uint8, device="cpu")
-        distributed.recv(header, src)
+        distributed.recv(header := _header(""), src)
         name, kind, *sizes = header.numpy().tobytes().decode().split()
         shape, dtype = [int(size) for size in sizes], getattr(oneflow, name)
         device = device or kind
     elif shape is None or dtype is None:
         raise ValueError("recv() takes both shape and dtype, or neither")
     fits = out is not None and (list(out.shape), out.dtype) == (list(shape), dtype)
-    tensor = out if out is not None and fits else oneflow.empty(shape, dtype=dtype, device=device)
+    with Ambient.current()._replace(layout_id=None).in_force():
+        tensor = out if out is not None and fits else oneflow.empty(shape, dtype=dtype, device=device)
     distributed.recv(tensor, src)
     if out is not None and not fits:
         raise RuntimeError(f"recv(): out is {out.dtype} {list(out.shape)}, but rank {src} sent {dtype} {list(shape)}")

@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import oneflow
 from oneflow import Tensor
+from oneflow._ambient import on_host
 from oneflow._global.border import whole_value
 from oneflow.optim import Optimizer
 
@@ -75,13 +76,11 @@ class GradScaler:
             got = f"{growth_factor} and {backoff_factor}"
             raise AssertionError(f"GradScaler: growth_factor must be above 1 and backoff_factor below 1, got {got}")
         self._enabled = enabled
-        self._growth_factor, self._backoff_factor, self._growth_interval = (
-            growth_factor,
-            backoff_factor,
-            growth_interval,
-        )
-        self._scale = oneflow.tensor(init_scale, dtype=oneflow.float32, device="cpu")
-        self._growth_tracker = oneflow.tensor(0, dtype=oneflow.int32, device="cpu")
+        self._growth_factor, self._backoff_factor = growth_factor, backoff_factor
+        self._growth_interval = growth_interval
+        with on_host():
+            self._scale = oneflow.tensor(init_scale, dtype=oneflow.float32)
+            self._growth_tracker = oneflow.tensor(0, dtype=oneflow.int32)
         # Since the last update, by the optimizers' ids:
         self._overflows: dict[int, Tensor] = {}
         self._stepped: set[int] = set()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import oneflow
 from oneflow import _C, Tensor
+from oneflow._ambient import on_host
 from oneflow.distributed._groups import Group, choose_member, is_outsider, resolve
 from oneflow.distributed._work import Work, check_tensors, start
 
@@ -23,7 +24,8 @@ def _start_receive(label: str, tensor: Tensor, src: int | None, group: Group, ta
     source = _ANY_RANK if src is None and group_src is None else choose_member(group, label, "src", src, group_src)
     # Left to the dispatcher, the copy into a strided tensor would wait for the message here and now.
     landing = tensor if tensor.is_contiguous() else tensor.new_empty(tensor.shape)
-    sender = oneflow.empty((), dtype=oneflow.int64, device="cpu")
+    with on_host():
+        sender = oneflow.empty((), dtype=oneflow.int64)
     work = start(label, resolve(group), [tensor], _C.receive_from_, landing, source, tag, sender)
     work._sender = sender
     if landing is not tensor:

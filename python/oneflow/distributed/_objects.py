@@ -8,6 +8,7 @@ from typing import Any
 
 import oneflow
 from oneflow import _C, Tensor
+from oneflow._ambient import on_host
 from oneflow.distributed._collectives import choose_root, exchange
 from oneflow.distributed._groups import Group, ProcessGroup, choose_member, is_outsider, resolve
 from oneflow.distributed._messages import recv, send
@@ -21,18 +22,20 @@ def _unpack(data: Tensor) -> Any:
     return pickle.loads(data.numpy().data)
 
 
-def _size_of(data: Tensor) -> Tensor:
-    return oneflow.tensor(len(data), device="cpu")
+def _number(value: int = 0) -> Tensor:
+    with on_host():
+        return oneflow.tensor(value)
 
 
 def _room_for(size: Tensor) -> Tensor:
-    return oneflow.empty(int(size), dtype=oneflow.uint8, device="cpu")
+    with on_host():
+        return oneflow.empty(int(size), dtype=oneflow.uint8)
 
 
 def _swap(label: str, group: ProcessGroup, purpose: str, sources: Iterable[int], sent: dict[int, Tensor]) -> list[Any]:
     """The objects that come from the sources, in their order."""
-    sizes = {rank: oneflow.tensor(0, device="cpu") for rank in sources}
-    exchange(label, group, purpose, sizes, {rank: _size_of(data) for rank, data in sent.items()}).wait()
+    sizes = {rank: _number() for rank in sources}
+    exchange(label, group, purpose, sizes, {rank: _number(len(data)) for rank, data in sent.items()}).wait()
     received = {rank: _room_for(size) for rank, size in sizes.items()}
     exchange(label, group, purpose, received, sent).wait()
     return [_unpack(data) for data in received.values()]
@@ -125,7 +128,7 @@ def send_object_list(
     """Send the objects to rank ``dst``."""
     if not is_outsider(group, "send_object_list"):
         target, data = choose_member(group, "send_object_list", "dst", dst, group_dst), _pack(list(object_list))
-        send(_size_of(data), target, group)
+        send(_number(len(data)), target, group)
         send(data, target, group)
 
 
@@ -139,7 +142,7 @@ def recv_object_list(
     """Fill the list with the objects that rank ``src``, or else any rank, sends. Returns the sender's rank."""
     if is_outsider(group, "recv_object_list"):
         return -1
-    size = oneflow.tensor(0, device="cpu")
+    size = _number()
     sender = recv(size, src, group, group_src=group_src)
     recv(data := _room_for(size), sender, group)
     _fill("recv_object_list", "object_list", object_list, _unpack(data))

@@ -1,7 +1,7 @@
 """Pickling an object with its tensors set aside.
 
-Values of our own types are written as persistent ids, tuples of plain data. So a file names none of our modules or
-functions, and stays readable when they move.
+Values of our own types are written as persistent ids, tuples of plain data. So a state dict names none of our modules
+or functions, and loads under ``weights_only``.
 """
 
 from __future__ import annotations

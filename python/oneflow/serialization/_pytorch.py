@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import oneflow
 from oneflow import Tensor, nn
-from oneflow.serialization._source import Source, chunks
+from oneflow.serialization._source import Source, allocate, chunks
 from oneflow.serialization._tensors import MapLocation, find_dtype, place, strided
 from oneflow.serialization._unpickler import Unpickler
 
@@ -161,7 +161,7 @@ class _Archive:
     def _inflate(self, entry: zipfile.ZipInfo) -> Tensor:
         if entry.compress_type != zipfile.ZIP_DEFLATED or entry.file_size > _BEST_COMPRESSION * entry.compress_size:
             raise self._source.corrupt(f"{entry.filename} is not stored or deflated as its header claims")
-        memory = oneflow.empty(entry.file_size, dtype=oneflow.uint8)
+        memory = allocate(entry.file_size)
         try:
             with self._zip.open(entry) as file:
                 for chunk in chunks(memory.numpy().data):
@@ -196,7 +196,7 @@ def read_legacy(source: Source, map_location: MapLocation, weights_only: bool) -
     def reserve(key: str, size: int, dtype: oneflow.dtype, device: str) -> Tensor:
         nonlocal total
         source.require_length(total := total + size)
-        memory = oneflow.empty(size, dtype=oneflow.uint8)
+        memory = allocate(size)
         unfilled[key] = memory, place(memory, device, map_location), size // dtype.itemsize
         return unfilled[key][1]
 

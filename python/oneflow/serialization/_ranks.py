@@ -13,6 +13,7 @@ from typing import IO, Any, cast
 import oneflow
 from oneflow import _C, Tensor
 from oneflow._global.layout import layout_of
+from oneflow.serialization._source import allocate
 
 
 def check_rank(function: str, argument: str, rank: int) -> int:
@@ -91,7 +92,7 @@ class _OutlineUnpickler(pickle.Unpickler):
     def persistent_load(self, pid: Any) -> Tensor:
         key, cls, dtype, shape, requires_grad, attributes = pid
         if key not in self._made:
-            shard = self._local[key].detach() if key in self._local else oneflow.empty(0, dtype=dtype)
+            shard = self._local[key].detach() if key in self._local else allocate(0).view(dtype)
             self._made[key] = Tensor._make_subclass(cls, _C.from_shards(shard, shape, self._layout), requires_grad)
             vars(self._made[key]).update(attributes)
         return self._made[key]

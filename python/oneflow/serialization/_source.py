@@ -9,12 +9,19 @@ from typing import Any
 
 import oneflow
 from oneflow import _C, Tensor
+from oneflow._ambient import on_host
 
 _CHUNK = 1 << 20  # Small enough that a chunk is still in the cache when it is checksummed.
 
 
 def chunks(data: memoryview) -> list[memoryview]:
     return [data[start : start + _CHUNK] for start in range(0, len(data), _CHUNK)]
+
+
+def allocate(size: int) -> Tensor:
+    """Bytes to read into. They are filled through NumPy, which shares only a local CPU tensor's memory."""
+    with on_host():
+        return oneflow.empty(size, dtype=oneflow.uint8)
 
 
 class Source:
@@ -90,6 +97,6 @@ class Source:
         if self._mapping is not None and size and offset % alignment == 0:
             self.seek(offset + size)
             return _C._from_buffer(self._mapping[offset : offset + size]), None
-        memory = oneflow.empty(size, dtype=oneflow.uint8)
+        memory = allocate(size)
         checksum = self.fill(memory.numpy().data, checked)
         return memory, checksum if checked else None

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import oneflow
 from oneflow import _C, Tensor
+from oneflow._ambient import Ambient
 from oneflow.amp.autocast_mode import _current_autocast
 from oneflow.autograd.graph import _innermost_hooks, saved_tensors_hooks
 from oneflow.nn.graph import recomputed
@@ -54,15 +55,10 @@ def _keep_argument(value: Any) -> Callable[[], Any]:
 
 @contextlib.contextmanager
 def _drawing_from(state: Tensor | None) -> Iterator[None]:
-    if state is None:
+    with oneflow.random.fork_rng(enabled=state is not None):
+        if state is not None:
+            oneflow.set_rng_state(state)
         yield
-        return
-    current = oneflow.get_rng_state()
-    oneflow.set_rng_state(state)
-    try:
-        yield
-    finally:
-        oneflow.set_rng_state(current)
 
 
 class _Replay:
@@ -82,6 +78,7 @@ class _Replay:
         self._kwargs = {name: _keep_argument(value) for name, value in kwargs.items()}
         self._random_state = oneflow.get_rng_state() if replays_randomness else None
         self._cpu_autocast, self._cuda_autocast = _current_autocast("cpu"), _current_autocast("cuda")
+        self._ambient = Ambient.current()
         self._count = 0
         self._values: dict[int, _Kept] = {}
 
@@ -111,6 +108,7 @@ class _Replay:
             oneflow.enable_grad(),
             self._cpu_autocast,
             self._cuda_autocast,
+            self._ambient.in_force(),
             self._context,
             saved_tensors_hooks(collect, lambda tensor: tensor),
         ):
@@ -135,10 +133,11 @@ def checkpoint(
 ) -> _Result:
     """Return ``function(*args, **kwargs)``, and keep for the backward pass only the arguments.
 
-    That pass calls the function again, under the same autocast settings and, with ``preserve_rng_state``, with the same
-    random numbers. With ``early_stop`` that call ends as soon as it has made all that the pass needs; ``use_reentrant``
-    turns this off, and changes nothing else. ``context_fn`` returns a context manager for each of the two calls.
-    Shapes and dtypes are always compared between them, so ``determinism_check`` and ``debug`` have no effect.
+    That pass calls the function again, under the same autocast settings, default device and ``global_mode`` and, with
+    ``preserve_rng_state``, with the same random numbers. With ``early_stop`` that call ends as soon as it has made all
+    that the pass needs; ``use_reentrant`` turns this off, and changes nothing else. ``context_fn`` returns a context
+    manager for each of the two calls. Shapes and dtypes are always compared between them, so ``determinism_check`` and
+    ``debug`` have no effect.
 
     >>> x = flow.zeros(1, requires_grad=True)
     >>> flow.autograd.grad(flow.utils.checkpoint.checkpoint(lambda x: x.sin().exp(), x), x)

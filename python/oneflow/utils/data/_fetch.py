@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import oneflow
+from oneflow._ambient import on_host
 from oneflow.utils.data._collate import default_collate
 from oneflow.utils.data.dataset import Dataset, IterableDataset, Subset, TensorDataset
 from oneflow.utils.data.sampler import _batches
@@ -44,7 +45,8 @@ class Fetcher:
         while _reads_like(dataset, Subset):
             dataset, indices = dataset.dataset, [dataset.indices[i] for i in indices]
         if self._collate is default_collate and _reads_like(dataset, TensorDataset) and _are_row_numbers(indices):
-            rows = oneflow.as_tensor(indices, dtype=oneflow.int64)
+            with on_host():
+                rows = oneflow.as_tensor(indices, dtype=oneflow.int64)
             # One gather a tensor, instead of a view a sample and a stack.
             return [tensor[rows].contiguous() for tensor in dataset.tensors]
         if (fetch_all := getattr(dataset, "__getitems__", None)) is not None:
