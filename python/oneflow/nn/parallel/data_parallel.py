@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from oneflow.nn.modules.module import Module
-from oneflow.nn.parallel._devices import moved
+from oneflow.utils._nested import map_tensors
 
 __all__ = ["DataParallel"]
 
@@ -22,5 +22,5 @@ class DataParallel(Module):
     def forward(self, *inputs: Any, **kwargs: Any) -> Any:
         """Call the module."""
         if (first := next(self.module.parameters(), None)) is not None and first.is_cuda:
-            inputs, kwargs = moved((inputs, kwargs), first.device)
+            inputs, kwargs = map_tensors((inputs, kwargs), lambda tensor: tensor.to(first.device))
         return self.module(*inputs, **kwargs)
