@@ -157,3 +157,18 @@ def test_tiny_concentrations_give_valid_samples():
 def test_misuse(fw, error, misuse):
     with pytest.raises(error):
         misuse(fw.distributions, fw.tensor)
+
+
+@pytest.mark.parametrize("fw", [flow, torch])
+def test_a_constraint_of_ones_own(fw):
+    class Even(fw.distributions.constraints.Constraint):
+        def check(self, value):
+            return value % 2 == 0
+
+    class OnEvens(fw.distributions.Normal):
+        support = Even()
+
+    assert OnEvens(0.0, 1.0).log_prob(fw.tensor(2.0)).item() == pytest.approx(-2.9189385)
+    with pytest.raises(ValueError, match="Even"):
+        OnEvens(0.0, 1.0).log_prob(fw.tensor(1.0))
+    assert fw.distributions.Bernoulli(0.5).support.is_discrete and not OnEvens.support.is_discrete
