@@ -47,14 +47,27 @@ from oneflow._global.placement import placement as placement
 from oneflow._dtype_info import finfo as finfo, iinfo as iinfo
 from oneflow._printing import set_printoptions as set_printoptions
 from oneflow._settings import *  # noqa: F403
-from oneflow._settings import _assert as _assert
+from oneflow._queries import *  # noqa: F403
+from oneflow._queries import _assert as _assert
 from oneflow._autocast import *  # noqa: F403
 from oneflow.autograd.grad_mode import *  # noqa: F403
-from oneflow.random import *  # noqa: F403
+from oneflow.autograd.anomaly_mode import (
+    is_anomaly_check_nan_enabled as is_anomaly_check_nan_enabled,
+    is_anomaly_enabled as is_anomaly_enabled,
+)
+from oneflow.random import (
+    Generator as Generator,
+    default_generator as default_generator,
+    get_rng_state as get_rng_state,
+    initial_seed as initial_seed,
+    manual_seed as manual_seed,
+    seed as seed,
+    set_rng_state as set_rng_state,
+)
 from oneflow import autograd as autograd, backends as backends, nn as nn, optim as optim, utils as utils
-from oneflow.nn.graph import compile as compile
+from oneflow.nn.graph._compile import compile as compile
 from oneflow.serialization import load as load, save as save
-from oneflow._lazy import submodule_loader as _submodule_loader
+from oneflow._publishing import publish as _publish, submodule_loader as _submodule_loader
 
 # These are imported on first use.
 if TYPE_CHECKING:
@@ -62,7 +75,7 @@ if TYPE_CHECKING:
     from oneflow import distributions as distributions, env as env, framework as framework, hub as hub, jit as jit
     from oneflow import linalg as linalg, mock_torch as mock_torch, multiprocessing as multiprocessing
     from oneflow import profiler as profiler, random as random, serialization as serialization, special as special
-    from oneflow import testing as testing, version as version
+    from oneflow import futures as futures, testing as testing, version as version
 else:
     __getattr__ = _submodule_loader(__name__)
 
@@ -73,3 +86,5 @@ OutOfMemoryError = _C._OutOfMemoryError
 newaxis = None
 short, int, long = int16, int32, int64
 half, float, double = float16, float32, float64
+
+_publish(__name__)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import math
 
 from oneflow import _C, _types
@@ -15,12 +16,23 @@ _FLOAT_FORMATS = {
 }
 
 
-class finfo:
+class _Limits:
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Limits) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(vars(self).values()))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join(f'{name}={value}' for name, value in vars(self).items())})"
+
+
+class finfo(_Limits):
     """The limits of a floating dtype: ``bits``, ``eps``, ``max``, ``min``, ``tiny`` and ``resolution``."""
 
-    def __init__(self, type: _types.dtype | None = None) -> None:
-        type = _C._default_dtype() if type is None else type
-        if type not in _FLOAT_FORMATS:
+    def __init__(self, type: _types.dtype | builtins.type[float] | None = None) -> None:
+        type = _C._default_dtype() if type is None else _types.float64 if type is float else type
+        if not isinstance(type, _types.dtype) or type not in _FLOAT_FORMATS:
             raise TypeError(f"finfo(): expected a floating dtype, got {type!r}")
         fraction_bits, top_exponent = _FLOAT_FORMATS[type]
         self.dtype = type._name
@@ -32,10 +44,11 @@ class finfo:
         self.resolution = 10.0 ** -int(fraction_bits * math.log10(2))
 
 
-class iinfo:
+class iinfo(_Limits):
     """The limits of an integer dtype: ``bits``, ``max`` and ``min``."""
 
-    def __init__(self, type: _types.dtype) -> None:
+    def __init__(self, type: _types.dtype | builtins.type[int]) -> None:
+        type = _types.int64 if type is int else type
         if not isinstance(type, _types.dtype) or type.is_floating_point or type is _types.bool:
             raise TypeError(f"iinfo(): expected an integer dtype, got {type!r}")
         self.dtype = type._name

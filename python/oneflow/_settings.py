@@ -1,26 +1,15 @@
-"""Process-wide settings, and questions about tensors and dtypes."""
+"""The settings of the process, and the default device of a thread."""
 
 from __future__ import annotations
 
-import threading
-from typing import TypeGuard
-
 from oneflow import _C, _types
-from oneflow._tensor import Tensor
 
 __all__ = [
     "are_deterministic_algorithms_enabled",
-    "can_cast",
     "get_default_device",
     "get_default_dtype",
     "get_float32_matmul_precision",
     "get_num_threads",
-    "is_complex",
-    "is_floating_point",
-    "is_tensor",
-    "numel",
-    "promote_types",
-    "result_type",
     "set_default_device",
     "set_default_dtype",
     "set_float32_matmul_precision",
@@ -29,14 +18,6 @@ __all__ = [
 ]
 
 _tf32_precision = "high"  # what it is called while TF32 is allowed
-
-
-class _DeviceBlocks(threading.local):
-    def __init__(self) -> None:
-        self.outer: list[_types.device] = []
-
-
-_device_blocks = _DeviceBlocks()
 
 
 def get_default_dtype() -> _types.dtype:
@@ -57,16 +38,6 @@ def get_default_device() -> _types.device:
 def set_default_device(device: _types.device | str | int | None) -> None:
     """Choose where this thread's new tensors are stored. ``with device("cuda"):`` does so for a block."""
     _C._set_ambient_device("cpu" if device is None else device)
-
-
-def _enter_device(device: _types.device) -> None:
-    outer = get_default_device()
-    set_default_device(device)
-    _device_blocks.outer.append(outer)
-
-
-def _leave_device() -> None:
-    set_default_device(_device_blocks.outer.pop())
 
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
@@ -98,50 +69,6 @@ def get_num_threads() -> int:
     return _C._thread_count()
 
 
-def set_num_threads(count: int) -> None:
+def set_num_threads(count: int, /) -> None:
     """Choose how many threads kernels use."""
     _C._set_thread_count(count)
-
-
-def is_tensor(obj: object) -> TypeGuard[Tensor]:
-    """Whether the object is a tensor."""
-    return isinstance(obj, Tensor)
-
-
-def is_floating_point(input: Tensor) -> bool:
-    """Whether the tensor's dtype is a floating one."""
-    return input.is_floating_point()
-
-
-def is_complex(input: Tensor) -> bool:
-    """Whether the tensor's dtype is a complex one, which none is."""
-    return input.is_complex()
-
-
-def numel(input: Tensor) -> int:
-    """The number of elements."""
-    return input.numel()
-
-
-def promote_types(type1: _types.dtype, type2: _types.dtype) -> _types.dtype:
-    """The smallest dtype that stands for both."""
-    return _C._promote_types(type1, type2)
-
-
-def result_type(tensor1: Tensor | float, tensor2: Tensor | float) -> _types.dtype:
-    """The dtype of the sum of two tensors or numbers."""
-    first, second = (
-        _C.zeros([0] * min(operand.ndim, 1), dtype=operand.dtype) if isinstance(operand, Tensor) else operand
-        for operand in (tensor1, tensor2)
-    )
-    return _C.add(first, second).dtype
-
-
-def can_cast(from_: _types.dtype, to: _types.dtype) -> bool:
-    """Whether a result of one dtype may be stored in a tensor of the other."""
-    return (from_.is_floating_point, from_ is not _types.bool) <= (to.is_floating_point, to is not _types.bool)
-
-
-def _assert(condition: object, message: str) -> None:
-    if not condition:
-        raise AssertionError(message)

@@ -16,7 +16,7 @@ import oneflow
 from oneflow.serialization._files import replace_atomically
 from oneflow.serialization._tensors import MapLocation
 
-__all__ = ["download_url_to_file", "get_dir", "load_state_dict_from_url", "set_dir"]
+__all__ = ["HASH_REGEX", "download_url_to_file", "get_dir", "load_state_dict_from_url", "set_dir"]
 
 HASH_REGEX = re.compile(r"-([0-9a-f]+)\.")
 _chosen_folder: str | None = None

@@ -2,6 +2,8 @@
 
 from typing import TypeVar
 
+__all__: list[str] = []
+
 _Function = TypeVar("_Function")
 
 

@@ -12,7 +12,16 @@ from typing import Any
 from oneflow import _C, _types
 from oneflow._tensor import Tensor
 
-__all__ = ["Generator", "default_generator", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
+__all__ = [
+    "Generator",
+    "default_generator",
+    "fork_rng",
+    "get_rng_state",
+    "initial_seed",
+    "manual_seed",
+    "seed",
+    "set_rng_state",
+]
 
 # The seed and the count of draws; the same for global tensors, and whether the ranks have agreed on those.
 _STATE = struct.Struct("<QQQQ?")
@@ -97,8 +106,8 @@ def set_rng_state(new_state: Tensor) -> None:
 
 
 @contextlib.contextmanager
-def fork_rng(devices: object = None, enabled: bool = True) -> Iterator[None]:
-    """Put the default generator back as it was when the block ends."""
+def fork_rng(devices: object = None, enabled: bool = True, *, device_type: str = "cuda") -> Iterator[None]:
+    """Put the default generator back as it was when the block ends. It serves all devices."""
     state = get_rng_state()
     try:
         yield

@@ -1,6 +1,7 @@
 """flow.compile gives eager mode's results and gradients, or else says why it runs eagerly."""
 
 import copy
+import pickle
 import warnings
 
 import pytest
@@ -114,3 +115,28 @@ def test_a_data_parallel_wrapper_is_not_captured():
 def test_the_users_own_error_comes_through_with_no_warning():
     with warnings.catch_warnings(), pytest.raises(RuntimeError, match="add"):
         flow.compile(flow.add)(flow.ones(2), flow.ones(3))
+
+
+@flow.compile
+def doubled(x):
+    return 2 * x
+
+
+def test_what_is_compiled_can_be_pickled():
+    module, x = flow.compile(nn.Linear(2, 2), fullgraph=True).eval(), flow.ones(2)
+    twin, function, same = pickle.loads(pickle.dumps([module, flow.compile(flow.relu), doubled]))
+    assert same is doubled and function(-x).tolist() == [0, 0] and not twin.training
+    assert twin.weight is not module.weight and flow.equal(twin(x), module(x))
+
+
+def test_a_module_compiles_in_place():
+    module, x, calls = nn.Sequential(nn.Linear(2, 2)), flow.ones(2), []
+    expected = module(x)
+    module.compile(fullgraph=True)
+    twins = copy.deepcopy(module), pickle.loads(pickle.dumps(module))
+    module[0].register_forward_hook(lambda *_: calls.append(1))
+    close(module(x), module(x))
+    assert calls == [1] and list(module.state_dict()) == ["0.weight", "0.bias"]
+    nn.init.zeros_(module[0].weight)
+    for twin in twins:
+        close(twin(x), expected)

@@ -109,6 +109,11 @@ def test_state_dicts_and_whole_models_keep_tied_weights(round_trip):
     assert twin[1].weight is twin[0].weight and flow.equal(twin(flow.arange(3)), model(flow.arange(3)))
 
 
+def test_pytorchs_keywords(tmp_path):
+    flow.save(3, f=tmp_path / "checkpoint", pickle_protocol=4, _use_new_zipfile_serialization=False)
+    assert flow.load(f=tmp_path / "checkpoint") == 3
+
+
 def test_checkpoints_follow_one_another_in_a_buffer():
     buffer = io.BytesIO(b"junk" + dumps([flow.ones(1), flow.zeros(1)]) + dumps("second"))
     buffer.seek(4)
@@ -212,6 +217,7 @@ def test_saving_keeps_links_permissions_and_pipes(tmp_path):
         (IsADirectoryError, lambda folder: flow.save(1, folder)),
         (AttributeError, lambda folder: flow.save("checkpoint", {"swapped": "arguments"})),
         (AttributeError, lambda folder: flow.load(3)),
+        (TypeError, lambda folder: flow.save(1)),
         (ValueError, lambda folder: loads(dumps(1), mmap=True)),
     ],
 )

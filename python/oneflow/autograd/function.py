@@ -183,13 +183,13 @@ class _NoSecondDerivative(Function):
         raise RuntimeError("cannot differentiate twice a Function whose backward is marked @once_differentiable")
 
 
-def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
+def once_differentiable(fn: Callable[..., Any]) -> Callable[..., Any]:
     """Mark a ``backward`` that autograd cannot follow, so that differentiating its results raises."""
 
-    @functools.wraps(backward)
+    @functools.wraps(fn)
     def run(ctx: FunctionCtx, *grad_outputs: Any) -> Any:
         with no_grad():
-            result = backward(ctx, *grad_outputs)
+            result = fn(ctx, *grad_outputs)
         grads = result if isinstance(result, tuple) else (result,)
         grads = _NoSecondDerivative.apply(len(grads), *grads, *grad_outputs, *ctx.saved_tensors)
         return grads if isinstance(result, tuple) else grads[0]

@@ -6,7 +6,8 @@ Without one, what programs call either way does nothing, and the rest raises ``R
 from typing import TYPE_CHECKING
 
 from oneflow import _C
-from oneflow._lazy import submodule_loader as _submodule_loader
+from oneflow._publishing import publish as _publish
+from oneflow._publishing import submodule_loader as _submodule_loader
 from oneflow._tensor_types import type_named as _type_named
 from oneflow.cuda import _devices
 from oneflow.cuda._devices import *  # noqa: F403
@@ -33,3 +34,5 @@ HalfTensor = _type_named("oneflow.cuda.HalfTensor")
 BFloat16Tensor = _type_named("oneflow.cuda.BFloat16Tensor")
 FloatTensor = _type_named("oneflow.cuda.FloatTensor")
 DoubleTensor = _type_named("oneflow.cuda.DoubleTensor")
+
+_publish(__name__)

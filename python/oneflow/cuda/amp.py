@@ -1,4 +1,4 @@
-"""The older spellings of mixed precision on a GPU. Without one, they warn and do nothing."""
+"""The older spellings of mixed precision on a GPU. Without one, they have no effect."""
 
 from __future__ import annotations
 

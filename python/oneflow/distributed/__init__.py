@@ -1,6 +1,8 @@
 """Communication between the processes of a world, in PyTorch's spelling."""
 
-from oneflow._lazy import submodule_loader as _submodule_loader
+from oneflow._publishing import publish as _publish
+from oneflow._publishing import submodule_loader as _submodule_loader
+from oneflow.distributed._bucket import GradBucket
 from oneflow.distributed._collectives import (
     ReduceOp,
     all_gather,
@@ -50,13 +52,13 @@ from oneflow.distributed._setup import (
     is_nccl_available,
     is_torchelastic_launched,
 )
-from oneflow.distributed._work import Future, Work
+from oneflow.distributed._work import Work
 
 __getattr__ = _submodule_loader(__name__)
 
 __all__ = [
     "Backend",
-    "Future",
+    "GradBucket",
     "GroupMember",
     "P2POp",
     "ProcessGroup",
@@ -104,3 +106,4 @@ __all__ = [
     "send",
     "send_object_list",
 ]
+_publish(__name__)

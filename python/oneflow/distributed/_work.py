@@ -5,13 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from datetime import timedelta
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from oneflow import _C, Tensor
 from oneflow.distributed._groups import ProcessGroup, seconds_in
-
-_Value = TypeVar("_Value")
-_Next = TypeVar("_Next")
+from oneflow.futures import Future
 
 
 class Work:
@@ -68,36 +66,14 @@ class Work:
 
     def get_future(self) -> Future[list[Tensor]]:
         """A future of ``result()``."""
-        return Future(self.result, self.is_completed)
+        future: Future[list[Tensor]] = Future()
 
+        def advance(blocks: bool) -> None:
+            if blocks or self.is_completed():
+                future._take(self.result)
 
-class Future(Generic[_Value]):
-    """A value that depends on communication. Its callbacks run on the thread that first asks for it."""
-
-    def __init__(self, compute: Callable[[], _Value], is_ready: Callable[[], bool]) -> None:
-        self._compute, self._is_ready = compute, is_ready
-        self._values: list[_Value] = []
-
-    def wait(self) -> _Value:
-        """Block until the value is there, and return it."""
-        if not self._values:
-            self._values.append(self._compute())
-        return self._values[0]
-
-    value = wait
-
-    def done(self) -> bool:
-        """Whether ``wait`` would return without waiting for another rank."""
-        return self._is_ready()
-
-    def then(self, callback: Callable[[Future[_Value]], _Next]) -> Future[_Next]:
-        """The future of ``callback(self)``."""
-
-        def compute() -> _Next:
-            self.wait()
-            return callback(self)
-
-        return Future(compute, self._is_ready)
+        future._advance = advance
+        return future
 
 
 def start(

@@ -1,3 +1,5 @@
 """The original OneFlow's home of :class:`oneflow.Tensor`."""
 
-from oneflow import Tensor as Tensor
+from oneflow import Tensor
+
+__all__ = ["Tensor"]

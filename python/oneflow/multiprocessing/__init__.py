@@ -3,6 +3,7 @@
 import multiprocessing as _multiprocessing
 from typing import Any as _Any
 
+from oneflow._publishing import publish as _publish
 from oneflow.multiprocessing._spawn import (
     ProcessContext,
     ProcessException,
@@ -20,6 +21,7 @@ __all__ = [
     "spawn",
     "start_processes",
 ]
+_publish(__name__)
 
 
 def __getattr__(name: str) -> _Any:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from oneflow._lazy import submodule_loader as _submodule_loader
+from oneflow._publishing import submodule_loader as _submodule_loader
 from oneflow.nn import functional as functional
 from oneflow.nn import init as init
 from oneflow.nn import modules as modules
@@ -23,3 +23,6 @@ else:
 
     def __getattr__(name: str) -> object:
         return getattr(_load(_LAZY_CLASSES[name]), name) if name in _LAZY_CLASSES else _load(name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *_LAZY_CLASSES]

@@ -1,5 +1,6 @@
 """Finding where a program spends its time and memory."""
 
+from oneflow._publishing import publish as _publish
 from oneflow.profiler._events import EventList, FunctionEvent, FunctionEventAvg
 from oneflow.profiler._recording import ProfilerActivity, profile, record_function, supported_activities
 from oneflow.profiler._schedule import ProfilerAction, schedule
@@ -15,3 +16,4 @@ __all__ = [
     "schedule",
     "supported_activities",
 ]
+_publish(__name__)

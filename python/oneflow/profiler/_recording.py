@@ -144,8 +144,10 @@ class profile:
             raise RuntimeError("the profiler has no finished recording yet; read it after the with block")
         return EventList(self._events or [])
 
-    def key_averages(self, group_by_input_shape: bool = False) -> EventList[FunctionEventAvg]:
-        """Return the sums of :meth:`events` by name, or by name and shapes."""
+    def key_averages(
+        self, group_by_input_shape: bool = False, group_by_stack_n: int = 0
+    ) -> EventList[FunctionEventAvg]:
+        """Return the sums of :meth:`events` by name, or by name and shapes. ``group_by_stack_n`` has no effect."""
         return self.events().key_averages(group_by_input_shape)
 
     def export_chrome_trace(self, path: str | os.PathLike[str]) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from oneflow import Tensor
+from oneflow._publishing import publish as _publish
 from oneflow.serialization import _container, _objects, _ranks
 from oneflow.serialization._files import replace_atomically
 from oneflow.serialization._safe_globals import add_safe_globals, clear_safe_globals, get_safe_globals, safe_globals
@@ -26,6 +27,7 @@ __all__ = [
     "save",
     "save_safetensors",
 ]
+_publish(__name__)
 
 _File = str | os.PathLike[str] | IO[bytes]
 
@@ -64,7 +66,23 @@ def _fetcher(rank: int | None) -> Callable[[Tensor], Tensor]:
     return fetch
 
 
-def save(obj: Any, path_or_buffer: _File, global_dst_rank: int | None = None) -> None:
+def _one_of(function: str, path_or_buffer: _File | None, f: _File | None) -> _File:
+    """OneFlow and PyTorch have different names for the file."""
+    given = [file for file in (path_or_buffer, f) if file is not None]
+    if len(given) != 1:
+        raise TypeError(f"{function}: expected one path or file object, got {len(given)}")
+    return given[0]
+
+
+def save(
+    obj: Any,
+    path_or_buffer: _File | None = None,
+    global_dst_rank: int | None = None,
+    *,
+    f: _File | None = None,
+    pickle_protocol: int | None = None,
+    _use_new_zipfile_serialization: bool = True,
+) -> None:
     """Write any picklable object, such as a dictionary of state dicts, to a path or a binary file object.
 
     Tensors keep their strides and the memory that they share. A file at the path is replaced only once the new one
@@ -73,8 +91,10 @@ def save(obj: Any, path_or_buffer: _File, global_dst_rank: int | None = None) ->
     With ``global_dst_rank``, all ranks call this and that one writes. It gathers global tensors one at a time, and
     writes them as ordinary ones. Without it, a rank writes just its own shards, to be loaded under the same mesh.
 
-    A path that ends in ``.safetensors`` is written by :func:`save_safetensors`.
+    A path that ends in ``.safetensors`` is written by :func:`save_safetensors`. ``f`` is PyTorch's name for the file,
+    and its other options have no effect.
     """
+    path_or_buffer = _one_of("save", path_or_buffer, f)
     if isinstance(path_or_buffer, (str, os.PathLike)) and Path(path_or_buffer).suffix == ".safetensors":
         return save_safetensors(obj, path_or_buffer, global_dst_rank=global_dst_rank)
     pickled, storages = _objects.dumps(obj, gathers=global_dst_rank is not None)
@@ -101,12 +121,13 @@ def save_safetensors(
 
 
 def load(
-    path_or_buffer: _File,
+    path_or_buffer: _File | None = None,
     map_location: MapLocation = None,
     *,
     global_src_rank: int | None = None,
     weights_only: bool | None = True,
     mmap: bool | None = False,
+    f: _File | None = None,
 ) -> Any:
     """Read what :func:`save` wrote, a checkpoint of PyTorch or of the original OneFlow, or a safetensors file.
 
@@ -121,7 +142,9 @@ def load(
             :func:`safe_globals` allows; anything else raises ``pickle.UnpicklingError``.
         mmap: Map the file, so that tensor data is read when it is first used. Its checksums are then not verified.
             Writing to such a tensor does not change the file.
+        f: PyTorch's name for ``path_or_buffer``.
     """
+    path_or_buffer = _one_of("load", path_or_buffer, f)
     if global_src_rank is not None:
         read = functools.partial(load, path_or_buffer, map_location, weights_only=weights_only, mmap=mmap)
         return _ranks.read_on(_ranks.check_rank("load", "global_src_rank", global_src_rank), read)

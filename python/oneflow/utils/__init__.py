@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from oneflow._lazy import submodule_loader as _submodule_loader
+from oneflow._publishing import submodule_loader as _submodule_loader
 
 if TYPE_CHECKING:
     from oneflow.utils import checkpoint as checkpoint

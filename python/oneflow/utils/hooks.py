@@ -13,6 +13,10 @@ class RemovableHandle:
     def __init__(self, remove: Callable[[], object]) -> None:
         self._remove: Callable[[], object] | None = remove
 
+    @classmethod
+    def _calling(cls, remove: Callable[[], object]) -> RemovableHandle:
+        return cls(remove)
+
     def remove(self) -> None:
         """Remove the hook. Doing so again has no effect."""
         remove, self._remove = self._remove, None

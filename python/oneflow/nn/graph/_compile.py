@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import sys
 import types
 from collections.abc import Callable
 from typing import Any
@@ -17,8 +18,8 @@ from oneflow.nn.modules.module import Module
 _CAPACITY = 16
 
 
-class _Compiled:
-    """The plans for one kind of call."""
+class _Passes:
+    """The plans of the forward and the backward pass, for one kind of call."""
 
     def __init__(self, function: Callable[..., Any], arguments: Arguments, tracer: Tracer, arena: _C._Arena) -> None:
         self.differentiable: list[bool] = []  # by output
@@ -79,7 +80,7 @@ class Compiled(Function):
     """The two plans as one step of eager mode's autograd."""
 
     @staticmethod
-    def forward(ctx: Any, compiled: _Compiled, input_count: int, *tensors: Tensor) -> tuple[Tensor, ...]:
+    def forward(ctx: Any, compiled: _Passes, input_count: int, *tensors: Tensor) -> tuple[Tensor, ...]:
         results = compiled.forward._run(tensors[:input_count])
         count = len(compiled.differentiable)
         ctx.compiled = compiled
@@ -113,13 +114,17 @@ class _CompiledFunction:
             functools.update_wrapper(self, function)
         self._function, self._fullgraph = function, fullgraph
         name = getattr(function, "__name__", type(function).__name__)
-        self._cache: PlanCache[_Compiled | _RunsEagerly] = PlanCache(f"compile(): {name}")
+        self._cache: PlanCache[_Passes | _RunsEagerly] = PlanCache(f"compile(): {name}")
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
         return self if instance is None else types.MethodType(self, instance)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _CompiledFunction, (self._function, self._fullgraph)
+    def __reduce__(self) -> str | tuple[Any, ...]:
+        # As a decorator's result, this has taken the name by which a pickle would know the function.
+        name = vars(self).get("__qualname__", "")
+        if getattr(sys.modules.get(self.__module__), name, None) is self:
+            return str(name)
+        return functools.partial(compile, fullgraph=self._fullgraph), (self._function,)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if _C._is_tracing():
@@ -135,7 +140,7 @@ class _CompiledFunction:
                 raise
             reason = str(error)
         else:
-            return entry.run(arguments.inputs) if isinstance(entry, _Compiled) else self._function(*args, **kwargs)
+            return entry.run(arguments.inputs) if isinstance(entry, _Passes) else self._function(*args, **kwargs)
         if tracer is not None:
             tracer.give_up()
         # If this raises as well, the fault was not the capture's.
@@ -145,10 +150,10 @@ class _CompiledFunction:
             self._cache.add(arguments, _RunsEagerly(tracer.surroundings.watch()), _CAPACITY)
         return result
 
-    def _compile(self, arguments: Arguments, tracer: Tracer) -> _Compiled:
+    def _compile(self, arguments: Arguments, tracer: Tracer) -> _Passes:
         for value in (self._function, *arguments.objects):
             tracer.surroundings.add(value)
-        compiled = _Compiled(self._function, arguments, tracer, self._cache.arena)
+        compiled = _Passes(self._function, arguments, tracer, self._cache.arena)
         if not self._cache.offer(arguments, compiled, tracer, _CAPACITY):
             self._cache.warn_once(f"runs eagerly, because it {REBINDS_STATE}")
             self._cache.add(arguments, _RunsEagerly(_C._Watch()), _CAPACITY)
@@ -165,6 +170,10 @@ class CompiledModule(Module):
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         return self._compiled(*args, **kwargs)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = {name: value for name, value in vars(self).items() if name != "_compiled"}
+        return functools.partial(compile, fullgraph=self._compiled._fullgraph), (self._orig_mod,), state
 
     def __getattr__(self, name: str) -> Any:
         if "_orig_mod" not in vars(self) or name.startswith("__"):

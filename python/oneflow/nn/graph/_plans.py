@@ -110,14 +110,14 @@ class Results:
         return rebuild(self._outline, map([*inputs, *outputs].__getitem__, self._places))
 
 
-class Compiled(Protocol):
+class _Cached(Protocol):
     """What a cache holds."""
 
     def is_current(self) -> bool:
         """Whether all that its trace relied on is still so."""
 
 
-_Entry = TypeVar("_Entry", bound=Compiled)
+_Entry = TypeVar("_Entry", bound=_Cached)
 
 
 class PlanCache(Generic[_Entry]):

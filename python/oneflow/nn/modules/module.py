@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import oneflow
 from oneflow import Tensor
 from oneflow._global.layout import SbpArgument
+from oneflow._publishing import publish as _publish
 from oneflow.nn.modules import _conversion, _state_dict
 from oneflow.nn.modules._hooks import (
     Hook,
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from oneflow.utils.hooks import RemovableHandle
 
 __all__ = ["Module", "register_module_forward_hook", "register_module_forward_pre_hook"]
+_publish(__name__)
 
 _Member = TypeVar("_Member")
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
@@ -63,6 +65,10 @@ class Module:
         if self._call_hooks or global_hooks:
             return call_with_hooks(self, args, kwargs)
         return self.forward(*args, **kwargs)
+
+    def compile(self, **options: Any) -> None:
+        """Replace this module's ``forward`` with what :func:`oneflow.compile` makes of it, in place."""
+        vars(self)["forward"] = oneflow.compile(self.forward, **options)
 
     # Members
 
@@ -216,9 +222,9 @@ class Module:
         """Yield the direct submodules with their names."""
         return self._named_members(lambda module: module._modules.items(), recurse=False)
 
-    def modules(self) -> Iterator[Module]:
+    def modules(self, remove_duplicate: bool = True) -> Iterator[Module]:
         """Yield this module and all below it."""
-        return (module for _, module in self.named_modules())
+        return (module for _, module in self.named_modules(remove_duplicate=remove_duplicate))
 
     def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
         """Yield each parameter once."""

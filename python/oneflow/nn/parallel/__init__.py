@@ -1,7 +1,6 @@
 """Data-parallel training on local tensors."""
 
-from oneflow.nn.parallel._reducer import GradBucket
 from oneflow.nn.parallel.data_parallel import DataParallel
 from oneflow.nn.parallel.distributed import DistributedDataParallel
 
-__all__ = ["DataParallel", "DistributedDataParallel", "GradBucket"]
+__all__ = ["DataParallel", "DistributedDataParallel"]

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 import oneflow
 from oneflow import _C, Tensor
-from oneflow.distributed import ProcessGroup, Work
+from oneflow._ambient import on_host
+from oneflow.distributed import GradBucket, ProcessGroup, Work
 from oneflow.distributed._work import start
 
 LABEL = "DistributedDataParallel"
-
-# Gradients start on cache lines, in any dtype.
-_ALIGNMENT = 32
 
 
 class Awaitable(Protocol):
@@ -24,53 +21,6 @@ class Awaitable(Protocol):
 
     def wait(self) -> object:
         """The reduced buffer."""
-
-
-class GradBucket:
-    """One block of memory that holds the gradients of several parameters, and is reduced in one call."""
-
-    def __init__(self, index: int, parameters: list[Tensor], is_last: bool) -> None:
-        self._index, self._parameters, self._is_last = index, parameters, is_last
-        sizes = (-(-parameter.numel() // _ALIGNMENT) * _ALIGNMENT for parameter in parameters)
-        *offsets, total = itertools.accumulate(sizes, initial=0)
-        self._buffer = parameters[0].new_zeros(total)
-        self._gradients = [
-            self._buffer.as_strided(parameter.shape, oneflow.empty_like(parameter).stride(), offset).detach()
-            for parameter, offset in zip(parameters, offsets, strict=True)
-        ]
-
-    def index(self) -> int:
-        """Its place in the order in which buckets are reduced."""
-        return self._index
-
-    def is_last(self) -> bool:
-        """Whether it is the last in that order."""
-        return self._is_last
-
-    def buffer(self) -> Tensor:
-        """All of it, as a vector."""
-        return self._buffer
-
-    def set_buffer(self, buffer: Tensor) -> None:
-        """Overwrite all of it."""
-        if buffer is not self._buffer:
-            self._buffer.copy_(buffer)
-
-    def parameters(self) -> list[Tensor]:
-        """The parameters that it serves."""
-        return list(self._parameters)
-
-    def gradients(self) -> list[Tensor]:
-        """Their gradients, which share its memory."""
-        return list(self._gradients)
-
-    def _adopt(self, position: int) -> None:
-        """Moves a parameter's gradient in, unless it lives here already. An absent one counts as zero."""
-        parameter, home = self._parameters[position], self._gradients[position]
-        if parameter.grad is None:
-            home.zero_()
-        elif parameter.grad is not home:
-            parameter.grad = home.copy_(parameter.grad.detach())
 
 
 def plan_buckets(parameters: Sequence[Tensor], most_bytes: float, most_parameters: float) -> list[list[Tensor]]:
@@ -158,7 +108,8 @@ class Reducer:
                 bucket._adopt(position)
             self._started.append(self._start(bucket))
         slots = [slot for bucket in self._buckets for slot in zip(bucket._parameters, bucket._gradients, strict=True)]
-        used = oneflow.tensor([parameter.grad is not None for parameter, _ in slots], device="cpu")
+        with on_host():
+            used = oneflow.tensor([parameter.grad is not None for parameter, _ in slots])
         census = start(LABEL, self._group, [], _C.all_reduce_, used, self._group._ranks, "max")
         for bucket, work in zip(self._buckets, self._started, strict=True):
             self._await(bucket, work)

@@ -6,30 +6,24 @@ import contextlib
 import functools
 import hashlib
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import oneflow
 from oneflow import _C, Tensor
+from oneflow.distributed import GradBucket
 from oneflow.distributed._collectives import describe, exchange
 from oneflow.distributed._groups import Group, resolve
 from oneflow.distributed._work import check_tensors, start
 from oneflow.nn.modules.module import Module
-from oneflow.nn.parallel._devices import as_device, moved
-from oneflow.nn.parallel._reducer import LABEL, Awaitable, GradBucket, Reducer, plan_buckets
+from oneflow.nn.parallel._reducer import LABEL, Awaitable, Reducer, plan_buckets
+from oneflow.utils._nested import map_tensors, tensors_in
 
 __all__ = ["DistributedDataParallel"]
 
 _MEBIBYTE = 2**20
 _DEFAULT_BUCKET_MEBIBYTES = 25
-
-
-def _tensors_in(value: object) -> Iterator[Tensor]:
-    if isinstance(value, Tensor):
-        yield value
-    elif isinstance(value, list | tuple | Mapping):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _tensors_in(item)
 
 
 class DistributedDataParallel(Module):
@@ -123,14 +117,14 @@ class DistributedDataParallel(Module):
         if self.broadcast_buffers and self.require_forward_param_sync:
             self._broadcast(list(self.module.buffers()))
         if self.device_ids:
-            inputs, kwargs = moved((inputs, kwargs), as_device(self.device_ids[0]))
+            inputs, kwargs = map_tensors((inputs, kwargs), operator.methodcaller("to", self.device_ids[0]))
         output = self.module(*inputs, **kwargs)
         reduces = oneflow.is_grad_enabled() and self.require_backward_grad_sync
         self.require_forward_param_sync = reduces
         if oneflow.is_grad_enabled():
             self._reducer.expect_backward(reduces)
         if reduces:
-            for tensor in _tensors_in(output):
+            for tensor in tensors_in(output):
                 if tensor.grad_fn is not None:
                     tensor.register_hook(self._reducer.arm)
         return output

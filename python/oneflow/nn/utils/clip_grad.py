@@ -30,8 +30,9 @@ def get_total_norm(
     with oneflow.no_grad():
         norms: dict[object, list[Tensor]] = {}
         for tensor in tensors:
-            norms.setdefault(tensor.placement if tensor.is_global else None, []).append(tensor.norm(order))
-        total = oneflow.cat([whole_value(oneflow.stack(group)) for group in norms.values()]).norm(order)
+            norms.setdefault(tensor.placement if tensor.is_global else tensor.device, []).append(tensor.norm(order))
+        parts = [whole_value(oneflow.stack(group)) for group in norms.values()]
+        total = oneflow.cat([part.to(parts[0].device) for part in parts]).norm(order)
     if error_if_nonfinite and not total.isfinite():
         raise RuntimeError(f"the total norm of order {order} is {total.item()}, and error_if_nonfinite is set")
     return total
@@ -45,7 +46,7 @@ def clip_grads_with_norm_(
         # Multiplying by one, rather than branching, keeps this traceable.
         scale = (max_norm / (total_norm + 1e-6)).clamp(max=1.0)
         for grad in _grads(parameters):
-            grad.mul_(scale)
+            grad.mul_(scale.to(grad.device) if scale.is_cuda and grad.is_local else scale)
 
 
 def clip_grad_norm_(

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import oneflow
 from oneflow import Tensor
 
+__all__ = ["parameters_to_vector", "vector_to_parameters"]
+
 
 def parameters_to_vector(parameters: Iterable[Tensor]) -> Tensor:
     """Return the elements of all the parameters in a row."""

@@ -7,6 +7,8 @@ import oneflow
 from oneflow import Tensor
 from oneflow.nn.parameter import Parameter
 
+__all__ = ["fuse_conv_bn_eval", "fuse_conv_bn_weights", "fuse_linear_bn_eval"]
+
 _Layer = TypeVar("_Layer")
 
 

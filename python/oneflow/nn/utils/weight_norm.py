@@ -11,6 +11,8 @@ from oneflow.nn.utils._derived import DerivedWeight
 if TYPE_CHECKING:
     from oneflow.nn.modules.module import Module
 
+__all__ = ["remove_weight_norm", "weight_norm"]
+
 _Module = TypeVar("_Module", bound="Module")
 
 

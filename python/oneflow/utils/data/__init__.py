@@ -1,5 +1,6 @@
 """Datasets, the order in which they are read, and batching."""
 
+from oneflow._publishing import publish as _publish
 from oneflow.utils.data._collate import default_collate, default_convert
 from oneflow.utils.data.dataloader import DataLoader, get_worker_info
 from oneflow.utils.data.dataset import (
@@ -43,3 +44,4 @@ __all__ = [
     "get_worker_info",
     "random_split",
 ]
+_publish(__name__)
