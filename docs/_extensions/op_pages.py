@@ -9,11 +9,11 @@ from pathlib import Path
 import jinja2
 from sharding_table import slots_of, ways_of
 
+from codegen.entries import decode
 from codegen.model import Op
 from codegen.native import scan_native_names
 from codegen.python_api import PythonApi
 from codegen.schema import load_schema
-from codegen.source import decode
 from codegen.syntax import Code
 
 # Comments at the margin that a blank line follows. Their first sentence is the title.

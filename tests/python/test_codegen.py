@@ -113,6 +113,31 @@ MISTAKES = {
     "wrong_default": ("int dim,", "int dim=0.5,", "no default for 'dim'"),
     "keyword_as_a_name": ("op: cubed", "op: switch", "cannot be a name"),
     "second_body": ("  doc: The third power.", "  doc: The third power.\n  view: transpose", "exactly one of"),
+    "reserved_variable": ("squared = times", "new = times", "C++ reserves it"),
+    "reserved_parameter": ("int dim,", "int args,", "C++ reserves it"),
+    "missing_dash": ("- op: cubed", "  op: cubed", "starts '- op: name'"),
+    "indented_entry": ("- op: cubed", "  - op: cubed", "at the margin"),
+    "merge_conflict": ("- op: cubed", "<<<<<<< HEAD", "merge conflict"),
+    "code_fence": ("- op: cubed", "```yaml", "code fence"),
+    "no_space_in_braces": ("grad: none", "grad: {input:none}", "space after the colon"),
+    "gradient_without_its_name": ("grad: none", "grad: grad * 2", "as in {input:"),
+    "missing_comma": ("[function, method,", "[function method,", "comma is missing"),
+    "inplace_alone": ("[function]", "[inplace]", "other exports"),
+    "flat_groups": ("  whole: [n]", "  linear: [input]", "list of lists"),
+    "yes_for_true": ("  whole: [n]", "  widen: yes", "true or false"),
+    "default_without_optional": ("DType? dtype", "DType dtype", "declare it as DType?"),
+    "caret_for_a_power": ("out = product", "out = product^2 + 1", "a ** b"),
+    "conditional": ("out = product", "out = product if input > 0 else other", "where(condition"),
+    "chained_comparison": ("out = product", "out = where(input > 0 & other > 0, product, 0)", "parentheses"),
+    "module_before_a_function": ("out = product", "out = math.sqrt(product)", "sqrt(...) as a plain function"),
+    "method_for_an_attribute": ("input.ndim", "input.dim()", "attributes shape, ndim"),
+    "too_few_operands": ("out = product", "out = atan2(product)", "takes 2 positional"),
+    "composite_in_a_map": ("out = product", "out = cubed(product)", "no map op"),
+    "misspelt_operand": ("input * other", "inptu * other", "did you mean 'input'"),
+    "after_blank_lines": ("    product = input * other", "\n\n    product = x", "unknown name 'x'"),
+    "bare_assertion": (', "expected a dimension"', "", "give it a message"),
+    "misspelt_keyword_in_a_sample": ('"any(), 0"', '"any(), dmi=0"', "did you mean 'dim'"),
+    "long_sample": ('"any(), 0"', '"any(), 0, 1"', "more arguments than"),
     "key_of_another_body": ("  export: [function]", "  export: [function]\n  dtype: same", "takes no 'dtype'"),
 }
 
@@ -147,6 +172,24 @@ def test_a_mistake_gets_its_line_and_cause(old, new, words, newline):
 def test_an_omission_points_at_what_should_hold_it(omitted, words, place):
     error = error_of(SOURCE.replace(omitted, "").encode())
     assert (words in str(error), error.line) == (True, line_of(place))
+
+
+@pytest.mark.parametrize("style", ["", ">"])
+def test_code_that_yaml_joins_into_one_line_is_explained(style):
+    error = error_of(SOURCE.replace("map: |", f"map: {style}").encode())
+    assert ("start code of several lines with '|'" in str(error), error.line) == (True, line_of("product = "))
+
+
+def test_a_flag_may_have_any_case():
+    files = [generate(SOURCE.replace("whole: [n]", f"widen: {flag}").encode()) for flag in ("true", "TRUE", "False")]
+    assert files[0] == files[1] != files[2]
+
+
+def test_a_docstring_may_hold_any_character():
+    doc = "\N{SQUARE ROOT}x \N{ROCKET}"
+    files, cases = generate(SOURCE.replace("The product.", doc).encode()), {}
+    exec(files["tests/op_cases.py"], cases)
+    assert cases["CASES"][0]["doc"] == doc and doc in files["bindings.cpp"]
 
 
 def test_a_new_op_changes_no_header():

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from .entries import Entry
 from .signature import Signature
-from .source import Entry, Text, unknown
+from .source import Text, unknown
 
 # The capacities of Sizes in schema/dims.h.
 MAX_DIMS, MAX_GROUPS, MAX_OUTPUTS = 16, 4, 4

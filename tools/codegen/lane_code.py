@@ -52,15 +52,13 @@ def operands_of(op: Op) -> list[str]:
 
 
 class LanePrinter:
-    def __init__(self, text: Text, ops: Mapping[str, Op], inputs: list[str]) -> None:
-        self.code, self.ops, self.inputs = Code(text), ops, inputs
+    def __init__(self, op: Op, text: Text, ops: Mapping[str, Op], inputs: list[str]) -> None:
+        self.op, self.code, self.ops, self.inputs = op, Code(text), ops, inputs
         self.variables = {name: Lanes(name) for name in inputs}
         self.callees: list[str] = []
 
     def function(self, name: str, identity: str | None = None) -> LaneFunction:
         """The block is assignments, and ends with `out = ...` or with a bare expression."""
-        if not 0 < len(self.inputs) <= MAX_INPUTS:
-            self.code.text.fail(f"a formula reads between 1 and {MAX_INPUTS} parameters")
         *steps, last = self.code.statements
         lines = [self._step(step) for step in steps]
         match last:
@@ -68,6 +66,8 @@ class LanePrinter:
                 lines.append(f"return {self.expression(value).value};")
             case _:
                 self.code.fail(last, "a formula ends with 'out = ...'")
+        if not 0 < len(self.inputs) <= MAX_INPUTS:
+            self.code.text.fail(f"a formula reads between 1 and {MAX_INPUTS} parameters")
         return LaneFunction(name, self.inputs, lines, self.callees, identity)
 
     def _step(self, node: ast.stmt) -> str:
@@ -88,7 +88,8 @@ class LanePrinter:
             case ast.Name("inf" | "nan" | "pi" as name):
                 return Lanes(f"constant<V>({CONSTANTS[name]})")
             case ast.Name(name):
-                self.code.fail(node, unknown("name", name, self.variables))
+                unread = self.op.signature.names if self.op.body == "map" else []
+                self.code.fail(node, unknown("name", name, {*self.variables, *unread}))
             case ast.UnaryOp(ast.USub(), operand):
                 return Lanes(f"(-{show(operand).value})")
             case ast.UnaryOp(ast.Invert(), operand):
@@ -111,13 +112,23 @@ class LanePrinter:
             return Lanes(f"math::{'divide' if isinstance(operator, ast.Div) else 'pow'}({left.value}, {right.value})")
         if type(operator) not in INFIX:
             self.code.unsupported(node)
-        if isinstance(operator, ast.BitAnd | ast.BitOr | ast.BitXor) and (left.is_mask or right.is_mask):
+        is_bitwise = isinstance(operator, ast.BitAnd | ast.BitOr | ast.BitXor)
+        if is_bitwise and (left.is_mask or right.is_mask):
             return Lanes(f"({left.mask} {INFIX[type(operator)]} {right.mask})", is_mask=True)
+        if is_bitwise and self.op.accepts != "integral":
+            message = f"'{INFIX[type(operator)]}' takes comparisons, unless the op has 'accepts: integral'"
+            self.code.fail(node, message + "; a power is a ** b" * isinstance(operator, ast.BitXor))
         return Lanes(f"({left.value} {INFIX[type(operator)]} {right.value})")
 
     def _inline(self, node: ast.Call, name: str) -> Lanes:
         inlinable = [op.name for op in self.ops.values() if op.body == "map"]
         if name not in inlinable:
+            if count := {**PRIMITIVES, "where": 3}.get(name):
+                self.code.fail(node, f"{name}() takes {count} positional argument{'s' * (count > 1)}")
+            if name in ("max", "min"):
+                self.code.fail(node, f"of two elements, write {name}imum(a, b)")
+            if name in self.ops:
+                self.code.fail(node, f"'{name}' is no map op, so only a composite can call it")
             self.code.fail(node, unknown("pointwise function", name, [*inlinable, *PRIMITIVES]))
         callee = self.ops[name]
         operands = operands_of(callee)
@@ -138,18 +149,16 @@ def lane_functions(op: Op, ops: Mapping[str, Op]) -> list[LaneFunction]:
         operands = operands_of(op)
         for param in op.signature.params:
             if param.name in operands and (param.optional or param.type not in ("Tensor", "Tensor|Scalar", "float")):
-                op.code.fail(
-                    f"a formula reads only tensors and floats that are not optional, which '{param.name}' is not"
-                )
-        return [LanePrinter(op.code, ops, operands).function(op.name)]
+                op.code.fail(f"a formula can read '{param.name}' only as a Tensor, Tensor|Scalar or float, without '?'")
+        return [LanePrinter(op, op.code, ops, operands).function(op.name)]
     identities = {"0": "0", "1": "1", "inf": CONSTANTS["inf"], "-inf": "-" + CONSTANTS["inf"]}
     if op.identity is None or op.identity not in identities:
         (op.identity or op.name).fail(unknown("identity", str(op.identity), identities))
-    functions = [LanePrinter(op.code, ops, ["a", "b"]).function(op.name, identities[op.identity])]
+    functions = [LanePrinter(op, op.code, ops, ["a", "b"]).function(op.name, identities[op.identity])]
     if op.prepare:
-        functions.append(LanePrinter(op.prepare, ops, ["x"]).function(f"{op.name}_prepare"))
+        functions.append(LanePrinter(op, op.prepare, ops, ["x"]).function(f"{op.name}_prepare"))
     if op.finish:
-        functions.append(LanePrinter(op.finish, ops, ["total", "count"]).function(f"{op.name}_finish"))
+        functions.append(LanePrinter(op, op.finish, ops, ["total", "count"]).function(f"{op.name}_finish"))
     return functions
 
 

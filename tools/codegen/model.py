@@ -1,11 +1,12 @@
 """The typed form of an entry, and the checks that need no other entry."""
 
-import ast
 from dataclasses import dataclass, field
 
 from .dims import DimsRule, parse_dims
+from .entries import Entry
+from .samples import check_sample, parse_python
 from .signature import Signature, check_name, parse_signature
-from .source import Entry, Text, unknown
+from .source import Text, unknown
 
 BODIES = ("map", "reduce", "composite", "view", "kernel", "boxing")
 _COMPUTED = {"dtype", "accepts", "linear", "grad", "fused_grad", "rewrite"}
@@ -83,7 +84,7 @@ def _check_keys(entry: Entry) -> str:
 
 def _formulas(entry: Entry, key: str, signature: Signature) -> list[Formula]:
     formulas = []
-    for names, code in entry.mapping(key).items():
+    for names, code in entry.mapping(key, '{input: "grad * 2"}, or be none').items():
         params = tuple(name.strip() for name in names.split(","))
         for name in params:
             if not signature.params[signature.index(Text(name, names.line))].is_tensor:
@@ -110,7 +111,7 @@ def _read_gradients(entry: Entry, op: Op) -> None:
 
 
 def _read_reduction(entry: Entry, op: Op) -> None:
-    parts = {str(key): value for key, value in entry.mapping("reduce").items()}
+    parts = {str(key): value for key, value in entry.mapping("reduce", "{combine: a + b, identity: 0}").items()}
     if not {"combine", "identity"} <= set(parts) <= {"combine", "identity", "prepare", "finish"}:
         entry.fail("reduce", "'reduce' has the keys combine, identity and, optionally, prepare and finish")
     if [param.type for param in op.signature.params[:3]] != ["Tensor", "int[]", "bool"]:
@@ -126,16 +127,7 @@ def _read_kernel(entry: Entry, op: Op) -> None:
     op.given, op.sizes = entry.optional_text("given"), entry.optional_text("sizes")
     op.strided = [signature.index(name) for name in entry.texts("strided")]
     op.memory_format = [signature.index(name) for name in entry.texts("memory_format")]
-    op.widen = entry.choice("widen", ("true", "false"), "false") == "true"
-    op.on_host = entry.choice("on_host", ("true", "false"), "false") == "true"
-    op.communicates = entry.choice("communicates", ("true", "false"), "false") == "true"
-
-
-def _parse_python(text: Text, source: str) -> ast.expr:
-    try:
-        return ast.parse(source.strip(), mode="eval").body
-    except SyntaxError as error:
-        text.fail(f"cannot read '{text}': {error.msg}")
+    op.widen, op.on_host, op.communicates = map(entry.flag, ("widen", "on_host", "communicates"))
 
 
 def _read_tests(entry: Entry, op: Op) -> None:
@@ -146,16 +138,9 @@ def _read_tests(entry: Entry, op: Op) -> None:
     if op.samples and not op.exports and not op.oracle:
         entry.fail("samples", "an op that is not exported needs an 'oracle' for its samples")
     for text in filter(None, (op.oracle, op.observe)):
-        _parse_python(text, text)
-    # Such a call would raise the same error here and in the oracle, and so pass its tests.
-    required = [param.name for param in op.signature.params if param.default is None]
+        parse_python(text, text)
     for sample in op.samples:
-        match _parse_python(sample, f"call({sample})"):
-            case ast.Call(args=args, keywords=keywords) if not any(isinstance(arg, ast.Starred) for arg in args):
-                if len(args) + len(keywords) < len(required):
-                    sample.fail(
-                        f"the sample '{sample}' lacks '{required[-1]}'; put quotes around each call's arguments"
-                    )
+        check_sample(sample, op.signature)
 
 
 def parse_op(entry: Entry) -> Op:
@@ -170,8 +155,10 @@ def parse_op(entry: Entry) -> Op:
     if body in ("map", "reduce", "kernel"):
         op.dtype = entry.choice("dtype", DTYPE_RULES)
         op.accepts = entry.choice("accepts", ACCEPTS, "all")
-    if body in ("map", "reduce") and (op.dtype == "any" or not signature.returns_one or signature.returned_param):
-        entry.fail("sig", f"a {body} op has a common dtype and returns one new tensor")
+    if body in ("map", "reduce") and op.dtype == "any":
+        entry.fail("dtype", f"a {body} op computes in a common dtype, so its rule cannot be 'any'")
+    if body in ("map", "reduce") and not signature.returns_one_new:
+        entry.fail("sig", f"a {body} op returns one new tensor")
     if body == "reduce":
         _read_reduction(entry, op)
     if body == "kernel":

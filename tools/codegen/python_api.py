@@ -1,11 +1,11 @@
 """The `export` key: which functions, methods, properties and operators Python gets."""
 
 import keyword
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from .model import Op
+from .python_signatures import Callable
 from .schema import Schema
-from .signature import CONSTANTS, KEYWORD_TYPES, Param
 from .source import Text, unknown
 
 # An operator's method name and its CPython slot.
@@ -28,106 +28,6 @@ UNARY = {"-x": ("neg", "negative"), "+x": ("pos", "positive"), "~x": ("invert", 
 COMPARISONS = {"<": "lt", "<=": "le", "==": "eq", "!=": "ne", ">": "gt", ">=": "ge"}
 NAMESPACES = ("linalg", "special")
 KINDS = ("function", "method", "inplace", "nn.functional", "property", "operator", *NAMESPACES)
-
-
-def _makes_new_tensors(op: Op) -> bool:
-    signature = op.signature
-    return op.body != "view" and bool(signature.results) and not (signature.returns_list or signature.returns_bool)
-
-
-@dataclass
-class Callable:
-    """One Python name, and the ops that it chooses between."""
-
-    name: str
-    is_method: bool
-    in_place: bool = False
-    overloads: list[Op] = field(default_factory=list)
-
-    @property
-    def identifier(self) -> str:
-        return f"{'method' if self.is_method else 'function'}_{self.name.replace('__', 'x')}"
-
-    @property
-    def creates(self) -> bool:
-        return any("device" in op.signature.names for op in self.overloads)
-
-    @property
-    def takes_out(self) -> bool:
-        return not (self.is_method or self.in_place) and any(map(_makes_new_tensors, self.overloads))
-
-    @property
-    def doc(self) -> str:
-        if self.in_place:
-            return f"The in-place form of ``{self.name.rstrip('_')}``."
-        if len(self.overloads) == 1:
-            return self.overloads[0].doc
-        return "\n\n".join(f"``{self.name}({self.parameters(op)})``\n\n{op.doc}" for op in self.overloads)
-
-    @property
-    def docstring(self) -> str:
-        """With the header from which CPython makes a signature."""
-        if len(self.overloads) > 1:
-            return self.doc
-        parameters = self.parameters(self.overloads[0])
-        return f"{self.name}({'$' if self.is_method else '$module, /, '}{parameters})\n--\n\n{self.doc}"
-
-    def parameters(self, op: Op, typed: bool = False, loose: bool = False) -> str:
-        """The parameter list. `loose` spells a list that may come as loose items with a star."""
-        extra = [Param("out", "Tensor", optional=True, keyword_only=True, default="None")] * self.takes_out
-        if self.creates:
-            extra += [
-                Param(name, "bool", keyword_only=True, default="False") for name in ("requires_grad", "pin_memory")
-            ]
-            extra += [Param(name, name, optional=True, keyword_only=True, default="None") for name in KEYWORD_TYPES]
-        parts = ["self"] * self.is_method
-        for param in [*op.signature.params, *extra][self.is_method :]:
-            if loose and not param.keyword_only and param.type.endswith("[]"):
-                parts.append(f"*{param.name}: {'int' if param.type == 'int[]' else 'Tensor'}")
-                continue
-            if param.keyword_only and not any(part.startswith("*") for part in parts):
-                parts.append("*")
-            parts.append(spell_parameter(param, typed))
-        return ", ".join(parts)
-
-    def stubs(self) -> list[str]:
-        """One `def` for each way to call it."""
-        definitions = []
-        for op in self.overloads:
-            positional = [param.type for param in op.signature.params if not param.keyword_only]
-            after_the_tensor = positional[positional[:1] == ["Tensor"] :]
-            for loose in (False, True) if after_the_tensor in (["int[]"], ["Tensor[]"]) else (False,):
-                definitions.append(
-                    f"def {self.name}({self.parameters(op, True, loose)}) -> {result_annotation(op)}: ..."
-                )
-        return definitions
-
-
-def spell_parameter(param: Param, typed: bool) -> str:
-    annotation = f": {annotation_of(param)}" * typed
-    if param.default is None:
-        return param.name + annotation
-    # A text signature can hold only literals.
-    default = ("..." if typed else "None") if param.default in CONSTANTS else param.default
-    return f"{param.name}{annotation}{' = ' if typed else '='}{default}"
-
-
-def annotation_of(param: Param) -> str:
-    # Qualified, since methods such as `bool` and properties such as `dtype` shadow the plain names.
-    words = param.spelling.python.split()
-    qualified = (f"_types.{word}" if word in ("dtype", "device", "memory_format") else word for word in words)
-    return " ".join(qualified) + " | None" * param.optional
-
-
-def result_annotation(op: Op) -> str:
-    signature = op.signature
-    if signature.returns_bool:
-        return "bool"
-    if signature.returns_list:
-        return "tuple[Tensor, ...]"
-    if signature.returns_one:
-        return "Tensor"
-    return f"_{op.name}_result" if signature.results else "None"
 
 
 @dataclass(frozen=True)
@@ -167,17 +67,20 @@ class PythonApi:
 
     def _export(self, op: Op) -> None:
         in_place = "inplace" in op.exports
-        if in_place and (not op.signature.returns_one or op.signature.returned_param):
+        if in_place and not op.signature.returns_one_new:
             op.exports[0].fail("only an op that returns one tensor, and writes none, has an in-place form")
+        if op.exports == ["inplace"]:
+            op.exports[0].fail("'inplace' adds a form to the other exports, such as 'method', and there are none")
         self._add(self.functions, op.name, op, False)
         self.spellings[op.name] = []
+        takes_tensor = any(param.is_tensor for param in op.signature.params[:1])
         for export in op.exports:
             kind, _, name = export.partition(" ")
             if kind not in KINDS:
                 export.fail(unknown("export", kind, KINDS))
-            if kind in ("method", "inplace", "property") and not (
-                op.signature.params and op.signature.params[0].is_tensor
-            ):
+            if name.partition(" ")[0] in KINDS:
+                export.fail(f"a comma is missing in '{export}'")
+            if kind in ("method", "inplace", "property") and not takes_tensor:
                 export.fail(f"to be exported as '{kind}', an op takes a tensor first")
             if kind == "operator":
                 self._export_operator(op, Text(name, export.line), in_place)

@@ -1,6 +1,5 @@
 """Fills the templates."""
 
-import json
 import re
 from pathlib import Path
 
@@ -9,8 +8,10 @@ import jinja2
 from . import cpp_ops, python_api
 from .cpp_loops import loop_file
 from .lane_code import lane_types
+from .python_signatures import spell_parameter
 from .schema import Schema
 from .shards import deal
+from .tensor_code import literal
 
 # cmake/codegen.cmake lists the same files.
 LOOP_SHARDS, TABLE_SHARDS = 6, 12
@@ -29,8 +30,8 @@ def _environment() -> jinja2.Environment:
         functor_type=cpp_ops.functor_type,
         functor_result=cpp_ops.functor_result,
         lane_types=lane_types,
-        spell_parameter=python_api.spell_parameter,
-        quoted=json.dumps,
+        spell_parameter=spell_parameter,
+        quoted=literal,
         # Inside class Tensor, methods shadow these built-in names.
         in_class=lambda line: re.sub(r"(?<=[ \[])(int|float|bool)\b(?!\()", r"builtins.\1", line),
     )

@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from .entries import read_entries
 from .gradients import fuse_backward
 from .model import Op, parse_op
 from .native import NativeNames
-from .source import read_entries, unknown
+from .source import unknown
 from .tensor_code import Library
 
 

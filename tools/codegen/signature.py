@@ -60,9 +60,13 @@ _LITERALS: dict[str, tuple[type, ...]] = {
     "int[]": (int,),
     "str": (str,),
 }
-_CPP_WORDS = frozenset(
-    "auto case char const default delete do double enum float int long new operator private public register short "
-    "signed static struct switch template this union unsigned using virtual void xor".split()
+_DEFAULTS = {"bool": "True or False", "int[]": "one integer, which stands for all", "str": "quoted, and has no comma"}
+# The keywords of C++ that Python lacks, and the generated functions' own variables.
+RESERVED = frozenset(
+    "auto case catch char concept const default delete do double enum explicit export extern false float friend goto "
+    "inline int long mutable namespace new operator private protected public register requires short signed sizeof "
+    "static struct switch template this throw true typedef typename union unsigned using virtual void volatile xor "
+    "args into results".split()
 )
 _PARAM = re.compile(
     r"(?P<base>[\w|]+)(?:<(?P<role>\w+)>)?(?P<list>\[(?P<length>[1-9]?)\])?(?P<optional>\?)?(?P<written>!)?"
@@ -117,6 +121,20 @@ class Signature:
     def returns_one(self) -> bool:
         return self.returned_param is not None or (len(self.results) == 1 and not self.returns_list)
 
+    @property
+    def returns_one_new(self) -> bool:
+        return self.returns_one and self.returned_param is None
+
+    @property
+    def positional(self) -> list[Param]:
+        return [param for param in self.params if not param.keyword_only]
+
+    @property
+    def takes_loose_items(self) -> bool:
+        """Whether a list is the only argument after the tensor, as in `x.view(2, 3)`."""
+        types = [param.type for param in self.positional]
+        return types[types[:1] == ["Tensor"] :] in (["int[]"], ["Tensor[]"])
+
     def index(self, name: Text) -> int:
         if name not in self.names:
             name.fail(unknown("parameter", name, self.names))
@@ -124,8 +142,10 @@ class Signature:
 
 
 def check_name(name: str, where: Text) -> None:
-    if not re.fullmatch(r"[a-z][a-z0-9_]*", name) or keyword.iskeyword(name) or name in _CPP_WORDS:
-        where.fail(f"'{name}' cannot be a name: use lower case, and no keyword of Python or C++")
+    if not re.fullmatch(r"[a-z][a-z0-9_]*", name):
+        where.fail(f"'{name}' cannot be a name: use the letters a to z in lower case, digits and '_'")
+    if keyword.iskeyword(name) or name in RESERVED:
+        where.fail(f"'{name}' cannot be a name: Python or the generated C++ reserves it")
 
 
 def _role(name: str | None, text: Text) -> str:
@@ -163,7 +183,10 @@ def _parse_param(source: str, keyword_only: bool, text: Text) -> Param:
         default=match["default"],
     )
     if param.default is not None and not _default_fits(param, param.default):
-        text.fail(f"{param.default} is no default for '{param.name}', of type {type_name}{'?' * param.optional}")
+        advice = f"; it is {_DEFAULTS[type_name]}" if type_name in _DEFAULTS else ""
+        if param.default == "None":
+            advice = f"; declare it as {type_name}?"
+        text.fail(f"{param.default} is no default for '{param.name}', of type {type_name}{advice}")
     return param
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 from .model import Op
-from .signature import CONSTANTS, Param
+from .signature import CONSTANTS, RESERVED, Param
 from .source import Text, unknown
 from .syntax import Code
 
@@ -39,6 +39,11 @@ class Library:
 
     ops: Mapping[str, Op]
     helpers: frozenset[str]
+
+
+def literal(value: object) -> str:
+    """As both C++ and Python read it, if it is text. JSON's escapes would split an emoji in two."""
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _is_none(node: ast.expr) -> bool:
@@ -110,6 +115,8 @@ class TensorPrinter:
         match target:
             case ast.Name(name) if name in self.variables:
                 return f"{self.variables[name]} = {value};"
+            case ast.Name(name) if name in RESERVED:
+                self.code.fail(target, f"'{name}' cannot be a name: the generated C++ reserves it")
             case ast.Name(name):
                 self.variables[name] = name
                 return f"auto {name} = {value};"
@@ -175,7 +182,7 @@ class TensorPrinter:
         if name in self.library.ops:
             signature = self.library.ops[name].signature
             arguments = [self.argument(*pair) for pair in self.code.bind_call(node, name, signature)]
-            takes_into = into and signature.returns_one and not signature.returned_param
+            takes_into = into and signature.returns_one_new
             return f"functional::{name}({', '.join(arguments + [into] * bool(takes_into))})"
         if name == "needs" and len(node.args) == 1 and ast.unparse(node.args[0]) in self.needs:
             return self.needs[ast.unparse(node.args[0])]
@@ -200,7 +207,7 @@ class TensorPrinter:
 
     def _constant(self, node: ast.expr, value: object) -> str:
         if isinstance(value, bool | str):
-            return json.dumps(value)
+            return literal(value)
         if isinstance(value, int):
             return f"int64_t{{{value}}}"
         if isinstance(value, float):
