@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 from typing import NamedTuple
 
 PATIENCE = 60
@@ -83,3 +84,9 @@ def succeed(world_size, program, **variables):
     outcomes = run_world(world_size, program, **variables)
     assert [(outcome.status, outcome.err) for outcome in outcomes] == [(0, "")] * world_size
     return [outcome.out.strip() for outcome in outcomes]
+
+
+def is_running(pid):
+    with contextlib.suppress(OSError):
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    return False

@@ -1,3 +1,5 @@
+"""Under autocast, each op computes in the dtype that PyTorch chooses."""
+
 import threading
 
 import pytest

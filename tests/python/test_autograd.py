@@ -385,3 +385,16 @@ def test_an_abandoned_graph_holds_no_cycle(program):
     program(flow, flow.ones(3, 100, requires_grad=True))
     gc.enable()
     assert memory_allocated() == before
+
+
+def test_post_accumulate_hooks_see_the_sum():
+    leaf, seen = flow.ones(1, requires_grad=True), []
+    handle = leaf.register_post_accumulate_grad_hook(lambda tensor: seen.append(tensor.grad.item()))
+    for _ in range(2):
+        (leaf * 2 + leaf).backward()
+    flow.autograd.grad(leaf * 2, leaf)
+    handle.remove()
+    (leaf * 2).backward()
+    assert seen == [3, 6]
+    with pytest.raises(RuntimeError, match="leaf"):
+        (leaf * 2).register_post_accumulate_grad_hook(print)

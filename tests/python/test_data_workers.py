@@ -16,6 +16,7 @@ import torch
 
 import oneflow as flow
 from oneflow.utils import data
+from processes import is_running
 
 LARGE = 20_000  # Elements; enough to go through shared memory.
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
@@ -46,13 +47,6 @@ def segments():
 
 def descriptors():
     return len(list(Path("/proc/self/fd").iterdir()))
-
-
-def is_running(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
 
 
 def eventually(condition):

@@ -232,16 +232,3 @@ def test_a_copy_reduces_and_a_dropped_wrapper_does_not():
         return twin.weight.grad.item(), layer.weight.grad.item()
 
     assert run(2, program) == [(0.5, 0), (0.5, 1)]
-
-
-def test_post_accumulate_hooks_see_the_sum():
-    leaf, seen = flow.ones(1, requires_grad=True), []
-    remove = _C._register_post_accumulate_hook(leaf, lambda tensor: seen.append(tensor.grad.item()))
-    for _ in range(2):
-        (leaf * 2 + leaf).backward()
-    flow.autograd.grad(leaf * 2, leaf)
-    remove()
-    (leaf * 2).backward()
-    assert seen == [3, 6]
-    with pytest.raises(RuntimeError, match="leaf"):
-        _C._register_post_accumulate_hook(leaf * 2, print)

@@ -8,17 +8,9 @@ import torch
 
 import oneflow as flow
 import oneflow.distributed as dist
+from meshes import on_ranks
 from oneflow.distributed._simulation import run
 from oneflow.utils.data import DistributedSampler
-
-
-def on_ranks(world_size):
-    """Makes a test of a function of the rank."""
-
-    def decorate(program):
-        return lambda: run(world_size, lambda: program(dist.get_rank())) and None
-
-    return decorate
 
 
 def filled(value, *shape):
@@ -59,7 +51,8 @@ def test_every_collective(api):
 
 
 @on_ranks(2)
-def test_strided_tensors_and_parameters(rank):
+def test_strided_tensors_and_parameters():
+    rank = dist.get_rank()
     matrix = flow.arange(6.0).view(2, 3).clone()
     dist.all_reduce(matrix[:, 1])
     assert matrix.tolist() == [[0, 2, 2], [3, 8, 5]]
@@ -71,7 +64,8 @@ def test_strided_tensors_and_parameters(rank):
 
 
 @on_ranks(2)
-def test_outputs_may_be_the_inputs(rank):
+def test_outputs_may_be_the_inputs():
+    rank = dist.get_rank()
     whole = filled(rank, 2, 3000)
     dist.all_gather_into_tensor(whole, whole[rank])
     assert whole.sum(1).tolist() == [0, 3000]
@@ -84,14 +78,16 @@ def test_outputs_may_be_the_inputs(rank):
 
 
 @on_ranks(2)
-def test_all_to_all_single_with_uneven_runs(rank):
+def test_all_to_all_single_with_uneven_runs():
+    rank = dist.get_rank()
     output = flow.empty([1, 5][rank])
     dist.all_to_all_single(output, flow.arange(3.0) + 10 * rank, [[1, 0], [2, 3]][rank], [[1, 2], [0, 3]][rank])
     assert output.tolist() == [[0], [1, 2, 10, 11, 12]][rank]
 
 
 @on_ranks(4)
-def test_groups(rank):
+def test_groups():
+    rank = dist.get_rank()
     odd = dist.new_group([3, 1])
     assert (dist.get_rank(odd), dist.get_world_size(odd)) == [(-1, -1), (0, 2), (-1, -1), (1, 2)][rank]
     if rank % 2:
@@ -149,7 +145,8 @@ def test_a_ring_of_large_messages_cannot_deadlock(sends_first):
 
 
 @on_ranks(3)
-def test_tags_and_any_source(rank):
+def test_tags_and_any_source():
+    rank = dist.get_rank()
     if rank > 0:
         works = [dist.isend(filled(10 * rank + tag, 5000), 0, tag=tag) for tag in (1, 2)]
         dist.barrier()
@@ -161,7 +158,8 @@ def test_tags_and_any_source(rank):
 
 
 @on_ranks(2)
-def test_send_with_and_without_its_metadata(rank):
+def test_send_with_and_without_its_metadata():
+    rank = dist.get_rank()
     matrix = flow.arange(6, dtype=flow.int16).view(2, 3)
     if rank == 0:
         for tensor, send_meta in [(matrix, True), (flow.tensor(True), True), (matrix, False), (matrix, True)]:
@@ -176,7 +174,8 @@ def test_send_with_and_without_its_metadata(rank):
 
 
 @on_ranks(3)
-def test_objects(rank):
+def test_objects():
+    rank = dist.get_rank()
     dist.all_gather_object(everyone := [None] * 3, {"rank": rank, "padding": "x" * 5000 * rank})
     assert [item["rank"] for item in everyone] == [0, 1, 2]
     dist.broadcast_object_list(items := [rank, filled(rank)], 1)
@@ -192,7 +191,8 @@ def test_objects(rank):
 
 
 @on_ranks(3)
-def test_another_root_is_a_disagreement(rank):
+def test_another_root_is_a_disagreement():
+    rank = dist.get_rank()
     with pytest.raises(RuntimeError, match=r"rank 2 is in scatter\(\) to scatter from root 1"):
         dist.scatter(filled(0), [filled(1)] * 3 if rank == 0 else None, rank // 2)
 

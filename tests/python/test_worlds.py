@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from processes import PATIENCE, finish, free_port, run, source, started, started_rank, succeed
+from processes import PATIENCE, finish, free_port, is_running, run, source, started, started_rank, succeed
 
 LAUNCH = [sys.executable, "-m", "oneflow.distributed.launch"]
 REPORT = """
@@ -49,12 +49,6 @@ def script(tmp_path):
 def reports(outcome):
     assert outcome.status == 0, outcome.err
     return sorted(outcome.out.splitlines())
-
-
-def is_running(pid):
-    with contextlib.suppress(OSError):
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
-    return False
 
 
 def assert_all_end(pids):
