@@ -153,3 +153,14 @@ def test_iteration_goes_on_after_a_bad_sample():
 def test_misuse(fw, error, misuse):
     with pytest.raises(error):
         misuse(fw, fw.utils.data)
+
+
+@pytest.mark.parametrize("fw", [flow, torch])
+def test_the_indices_of_a_batch_may_be_any_iterable_of_whole_numbers(fw):
+    def first_batch(indices):
+        dataset = fw.utils.data.TensorDataset(fw.arange(10, 14))
+        return next(iter(fw.utils.data.DataLoader(dataset, batch_sampler=[indices])))[0].tolist()
+
+    assert first_batch({1, 2}) == first_batch(iter([1, 2])) == first_batch(fw.tensor([1, 2])) == [11, 12]
+    with pytest.raises(IndexError):
+        first_batch(fw.tensor([0.5]))

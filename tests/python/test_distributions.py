@@ -172,3 +172,9 @@ def test_a_constraint_of_ones_own(fw):
     with pytest.raises(ValueError, match="Even"):
         OnEvens(0.0, 1.0).log_prob(fw.tensor(1.0))
     assert fw.distributions.Bernoulli(0.5).support.is_discrete and not OnEvens.support.is_discrete
+
+
+@pytest.mark.parametrize("fw", [flow, torch])
+def test_a_covariance_must_be_symmetric(fw):
+    with pytest.raises(ValueError, match=r"symmetric|PositiveDefinite"):
+        fw.distributions.MultivariateNormal(fw.zeros(2), fw.tensor([[1, 0.5], [0, 1]]))

@@ -304,3 +304,12 @@ def test_global_hooks_run_for_every_module_before_its_own():
     ):
         assert model(flow.zeros(())).item() == 2
     assert model(flow.zeros(())).item() == 0 and seen == ["Sequential", "own", "ReLU", "own"]
+
+
+def test_a_buffer_that_is_none_can_be_looked_up(fw):
+    assert fw.nn.BatchNorm1d(1, track_running_stats=False).get_buffer("running_mean") is None
+
+
+def test_cuda_takes_no_other_device(fw):
+    with pytest.raises(RuntimeError, match="cuda"):
+        fw.nn.Linear(1, 1).cuda("cpu")

@@ -48,6 +48,9 @@ class MultivariateNormal(Distribution):
         self.scale_tril, columns = broadcast_all(matrix, loc.unsqueeze(-1))
         self.loc = columns[..., 0]
         super().__init__(self.loc.shape[:-1], self.loc.shape[-1:], validate_args)
+        # The factorization reads one triangle only.
+        if self._validate_args and scale_tril is None and not given[0].allclose(given[0].mT, atol=1e-6):
+            raise ValueError(f"MultivariateNormal: the matrix must be symmetric, got {given[0]}")
 
     @property
     def covariance_matrix(self) -> Tensor:

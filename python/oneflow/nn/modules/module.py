@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import oneflow
 from oneflow import Tensor
@@ -171,9 +171,9 @@ class Module:
     def get_buffer(self, target: str) -> Tensor:
         """Return the buffer at a dotted path."""
         path, _, name = target.rpartition(".")
-        if (buffer := self.get_submodule(path)._buffers.get(name)) is None:
+        if name not in (buffers := self.get_submodule(path)._buffers):
             raise AttributeError(f"{target!r} is not a buffer")
-        return buffer
+        return cast("Tensor", buffers[name])  # or None, if only the name is reserved
 
     # Walking the tree
 
@@ -311,7 +311,7 @@ class Module:
 
     def cuda(self, device: oneflow.device | str | int | None = None) -> Self:
         """Move to a GPU, by default the current one."""
-        return self.to("cuda" if device is None else device)
+        return self._apply(lambda t: t.cuda(device))
 
     def half(self) -> Self:
         """Cast the floating-point tensors to float16."""

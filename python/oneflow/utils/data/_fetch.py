@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import oneflow
@@ -40,13 +40,12 @@ class Fetcher:
             raise EndOfStream from None
         return self._collate(samples)
 
-    def _fetch_batch(self, indices: Sequence[Any]) -> Any:
+    def _fetch_batch(self, indices: Iterable[Any]) -> Any:
         dataset = self.dataset
         while _reads_like(dataset, Subset):
             dataset, indices = dataset.dataset, [dataset.indices[i] for i in indices]
-        if self._collate is default_collate and _reads_like(dataset, TensorDataset) and _are_row_numbers(indices):
-            with on_host():
-                rows = oneflow.as_tensor(indices, dtype=oneflow.int64)
+        is_table = self._collate is default_collate and _reads_like(dataset, TensorDataset)
+        if is_table and (rows := _row_numbers(indices := list(indices))) is not None:
             # One gather a tensor, instead of a view a sample and a stack.
             return [tensor[rows].contiguous() for tensor in dataset.tensors]
         if (fetch_all := getattr(dataset, "__getitems__", None)) is not None:
@@ -54,8 +53,13 @@ class Fetcher:
         return self._collate([dataset[index] for index in indices])
 
 
-def _are_row_numbers(indices: Sequence[Any]) -> bool:
-    return all(hasattr(kind, "__index__") for kind in set(map(type, indices)))
+def _row_numbers(indices: list[Any]) -> oneflow.Tensor | None:
+    """The indices as one tensor, if they are all whole numbers."""
+    if not all(hasattr(kind, "__index__") for kind in set(map(type, indices))):
+        return None
+    with on_host():
+        rows = oneflow.tensor(indices)
+    return rows if rows.dtype in (oneflow.int32, oneflow.int64) else None
 
 
 def _reads_like(dataset: object, kind: type[Dataset[Any]]) -> bool:
