@@ -30,4 +30,6 @@ def ours(case, spelling=None):
 def oracle(case):
     if case["oracle"] not in (None, "metadata"):
         return eval(case["oracle"], {"torch": torch, "functional_optim": functional_optim, "references": references})
-    return observed(case, next(filter(None, (resolve(torch, spelling) for spelling in case["spellings"]))))
+    found = next(filter(None, (resolve(torch, spelling) for spelling in case["spellings"])), None)
+    assert found, f"PyTorch has no '{case['name']}' to compare with; give the entry an 'oracle'"
+    return observed(case, found)
