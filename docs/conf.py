@@ -23,5 +23,6 @@ html_theme = "furo"
 html_title = f"oneflow {release}"
 html_static_path = ["_static"]
 html_css_files = ["site.css"]
+pygments_dark_style = "github-dark"
 html_show_copyright = False
 html_copy_source = False

@@ -31,6 +31,7 @@ class Item:
     new_aliases: list[str]  # those that lead to no other op
     parts: list[str]  # the public ops that its composite or rewrite calls
     inner: list[Op]  # the internal ones, which have no place of their own
+    definition: str  # of a composite, if its code explains it
 
     @property
     def short_name(self) -> str:
@@ -39,13 +40,6 @@ class Item:
     @property
     def is_property(self) -> bool:
         return self.op.exports[0].startswith("property")
-
-    @property
-    def definition(self) -> str:
-        """A composite's code without the checks of its arguments, if that is short enough to explain the op."""
-        statements = [line for line in Code(self.op.code).statements if not isinstance(line, ast.Assert)]
-        code = "\n".join(map(ast.unparse, statements))
-        return code if code.count("\n") < 3 else ""
 
     @property
     def operators(self) -> list[str]:
@@ -76,6 +70,7 @@ class OpReference:
         data = ops_yaml.read_bytes()
         schema = load_schema(data, scan_native_names(ops_yaml.with_name("oneflow")))
         self.ops, self.spellings = schema.ops, PythonApi(schema).spellings
+        self.internals = schema.native.helpers | {name for name, names in self.spellings.items() if not names}
         text = decode(data)
         headings = {text.count("\n", 0, match.start()): match[1] for match in HEADING.finditer(text)}
         self.sections: dict[str, list[Item]] = defaultdict(list)
@@ -86,10 +81,18 @@ class OpReference:
                 name, *aliases = dict.fromkeys(names)
                 new_aliases = [alias for alias in aliases if alias not in self.names and alias not in first_names]
                 title = headings[max(line for line in headings if line < op.name.line)]
-                self.sections[title].append(
-                    Item(op, name, name not in self.names, aliases, new_aliases, *self._parts(op))
+                item = Item(
+                    op, name, name not in self.names, aliases, new_aliases, *self._parts(op), self._definition(op)
                 )
+                self.sections[title].append(item)
                 self.names.update([name, *new_aliases])
+
+    def _definition(self, op: Op) -> str:
+        """A composite's code without the checks of its arguments, if that is short and calls only what users can."""
+        statements = Code(op.code).statements if op.body == "composite" else []
+        code = "\n".join(ast.unparse(line) for line in statements if not isinstance(line, ast.Assert))
+        is_plain = code.count("\n") < 3 and self.internals.isdisjoint(re.findall(r"(\w+)\(", code))
+        return code.removeprefix("return ") if is_plain else ""
 
     def _callees(self, op: Op) -> list[Op]:
         blocks = filter(None, [op.rewrite, op.code if op.body == "composite" else None])

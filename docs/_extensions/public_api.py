@@ -33,14 +33,24 @@ def is_op(member: Any) -> bool:
     return inspect.isbuiltin(member)
 
 
-def _offered(module: ModuleType) -> dict[str, Any]:
+def _members(module: ModuleType) -> dict[str, Any]:
     names = getattr(module, "__all__", None) or vars(module)
-    members = {name: getattr(module, name) for name in sorted(names, key=str.lower) if not name.startswith("_")}
-    return {
-        name: member
-        for name, member in members.items()
-        if (inspect.isclass(member) or inspect.isroutine(member)) and str(member.__module__).startswith("oneflow")
-    }
+    return {name: getattr(module, name) for name in sorted(names, key=str.lower) if not name.startswith("_")}
+
+
+def _is_definition(member: Any) -> bool:
+    return inspect.isclass(member) or inspect.isroutine(member)
+
+
+def _offered(module: ModuleType) -> dict[str, Any]:
+    members = _members(module).items()
+    return {name: each for name, each in members if _is_definition(each) and str(each.__module__).startswith("oneflow")}
+
+
+def constants_of(module: ModuleType) -> list[str]:
+    """Its dtypes, settings and the like."""
+    members = _members(module).items()
+    return [name for name, each in members if not (_is_definition(each) or inspect.ismodule(each) or name.isupper())]
 
 
 def public_names() -> dict[ModuleType, dict[str, Any]]:

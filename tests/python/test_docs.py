@@ -2,10 +2,12 @@
 
 import ast
 import inspect
+import re
 import sys
 from pathlib import Path
 
 import pytest
+from api_pages import ApiReference
 from op_pages import OpReference
 from public_api import methods_of, public_names
 from sharding_table import slots_of, ways_of
@@ -60,6 +62,15 @@ def test_all_that_is_public_has_a_docstring():
 @pytest.fixture(scope="module")
 def reference():
     return OpReference(ROOT / "ops.yaml")
+
+
+def test_the_reference_has_what_is_public_and_nothing_else(reference):
+    pages = reference.pages() | ApiReference(reference.names).pages()
+    entries = set(re.findall(r"\.\. (?:auto\w+|py:\w+):: ([\w.]+)", "\n".join(pages.values())))
+    assert {"oneflow.optim.lr_scheduler.StepLR", "oneflow.nn.functional.conv2d", "backward", "float32"} <= entries
+    assert [entry for entry in entries if re.search(r"(^|\.)_", entry)] == []
+    assert "matrix_product" in reference.internals and "oneflow.matrix_product" not in entries
+    assert [name for name in reference.names if name not in entries] == []
 
 
 def test_a_composite_shows_the_rules_of_its_internal_ops(reference):

@@ -29,7 +29,7 @@ TYPES = {
     "str": Type("String", "std::string", "str"),
     "DType": Type("DType", "DType", "dtype"),
     "MemoryFormat": Type("MemoryFormat", "MemoryFormat", "memory_format"),
-    "Device": Type("Device", "Device", "device | str"),
+    "Device": Type("Device", "Device", "device | str | int"),
     "Generator": Type("Generator", "GeneratorPtr", "Generator", nullable=True),
 }
 # Not in signatures: constructors take these beside `device`.
