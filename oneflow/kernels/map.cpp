@@ -14,6 +14,7 @@ namespace {
 
 struct MapPlan {
   MapLoop loop;
+  DType lane;
   SmallVector<TileStream, kMaxMapInputs> inputs;
   TileStream out;
   int64_t longest_run;
@@ -52,28 +53,31 @@ class RowPlan {
     for (size_t i = 0; i < inputs_.size(); ++i) {
       if (walks_[i].stride() != 0 && (walks_[i].stride() != 1 || inputs_[i].dtype != dtype)) return false;
     }
-    return length_ >= 2 * kLoopStep && walks_.back().stride() == 1 && out_.dtype == dtype;
+    return length_ > kShortRow && walks_.back().stride() == 1 && out_.dtype == dtype;
   }
   int64_t row_count() const { return out_.numel() / length_; }
 
   void run(MapLoop loop) const {
     const int64_t item = size_of(out_.dtype);
     const int64_t rest = length_ % kLoopStep;
+    const int64_t last_step = (length_ - kLoopStep) * item;
+    std::array<ConvertLoop, kMaxMapInputs> repeat{};
+    for (size_t i = 0; i < inputs_.size(); ++i) repeat[i] = convert_loop(inputs_[i].dtype, out_.dtype);
     for_each_row([&](std::span<LoopInput> rows, std::byte* target) {
       using Step = std::array<std::byte, kLoopStep * sizeof(double)>;
       alignas(64) std::array<Step, kMaxMapInputs + 1> steps;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-      std::array<LoopInput, kMaxMapInputs> ends{};
       for (size_t i = 0; i < rows.size(); ++i) {
-        if (rows[i].step == 0) {
-          convert_loop(inputs_[i].dtype, out_.dtype)(rows[i].data, 0, steps[i].data(), 1, kLoopStep);
-          rows[i].data = steps[i].data();
-        }
-        ends[i] = {.data = rows[i].data + rows[i].step * (length_ - kLoopStep) * item, .step = rows[i].step};
+        if (rows[i].step != 0) continue;
+        repeat[i](rows[i].data, 0, steps[i].data(), 1, kLoopStep);
+        rows[i].data = steps[i].data();
       }
+      if (rest == 0) return loop(rows.data(), target, length_);
       // The last step overlaps the others, so it runs before they can have overwritten its inputs.
-      if (rest > 0) loop(ends.data(), steps.back().data(), kLoopStep);
+      for (LoopInput& row : rows) row.data += row.step * last_step;
+      loop(rows.data(), steps.back().data(), kLoopStep);
+      for (LoopInput& row : rows) row.data -= row.step * last_step;
       loop(rows.data(), target, length_ - rest);
-      if (rest > 0) std::memcpy(target + (length_ - kLoopStep) * item, steps.back().data(), kLoopStep * item);
+      std::memcpy(target + last_step, steps.back().data(), kLoopStep * item);
     });
   }
 
@@ -118,24 +122,39 @@ class RowPlan {
 };
 
 // False if the operands do not lend themselves to it.
-bool run_by_rows(const MapPlan& plan, DType dtype, Views inputs, const View& out) {
+bool run_by_rows(const MapLoops& loops, const MapPlan& plan, DType dtype, Views inputs, const View& out) {
   constexpr int64_t kEnoughRows = 32;  // to share out evenly
   const RowPlan rows(plan, inputs, out);
   if (!rows.is_plain(dtype)) return false;
   if (dtype == DType::Bool) {
     const bool is_logic = inputs.size() <= 2 && inputs.front().dtype == dtype && inputs.back().dtype == dtype;
-    if (is_logic) rows.run_on_masks(plan.loop);
+    if (is_logic) rows.run_on_masks(loops[lane_index(dtype)]);
     return is_logic;
   }
-  const bool suits = dtype == kLaneDTypes[lane_index(dtype)] && rows.row_count() >= kEnoughRows;
+  const bool suits = dtype == plan.lane && rows.row_count() >= kEnoughRows;
   if (suits) rows.run(plan.loop);
   return suits;
+}
+
+// Whether a narrow dtype holds the tensor's elements. Those of an integer number are known.
+bool holds(DType dtype, const View& input) {
+  if (input.dtype == dtype || input.dtype == DType::Bool) return true;
+  if (input.ndim() > 0 || is_floating(dtype)) return false;
+  const auto value = input.item<int32_t>();
+  return visit_dtype(dtype, [&]<class T> { return convert<int32_t>(convert<T>(value)) == value; });
+}
+
+// The narrowest that gives the result of the ordinary one.
+int choose_lane(const MapLoops& loops, DType dtype, Views inputs, const View& out) {
+  if (size_of(dtype) > 2 || (out.dtype != dtype && out.dtype != DType::Bool)) return lane_index(dtype);
+  const bool suits = std::ranges::all_of(inputs, [&](const View& input) { return holds(dtype, input); });
+  return suits && loops[own_lane_index(dtype)] != nullptr ? own_lane_index(dtype) : lane_index(dtype);
 }
 
 }  // namespace
 
 void run_map(const MapLoops& loops, DType dtype, Views inputs, const View& out) {
-  const int lane = lane_index(dtype);
+  const int lane = choose_lane(loops, dtype, inputs, out);
   const DType lane_dtype = kLaneDTypes[lane];
   const int64_t count = out.numel();
   const bool flat = out.is_contiguous();
@@ -147,10 +166,10 @@ void run_map(const MapLoops& loops, DType dtype, Views inputs, const View& out) 
     };
     return TileStream(view.bytes, view.dtype, walk(), lane_dtype);
   };
-  MapPlan plan{.loop = loops[lane], .inputs = {}, .out = stream(out), .longest_run = count};
+  MapPlan plan{.loop = loops[lane], .lane = lane_dtype, .inputs = {}, .out = stream(out), .longest_run = count};
   for (const View& input : inputs) plan.inputs.push_back(stream(input));
   if (!plan.out.needs_no_tile() || !std::ranges::all_of(plan.inputs, &TileStream::needs_no_tile)) {
-    if (count >= Tile::kBytes && run_by_rows(plan, dtype, inputs, out)) return;
+    if (count >= Tile::kBytes && run_by_rows(loops, plan, dtype, inputs, out)) return;
     plan.longest_run = Tile::capacity(lane_dtype);
   }
   parallel_for(ceil_div(count, kLoopStep), kParallelGrain / kLoopStep,

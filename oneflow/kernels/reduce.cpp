@@ -1,6 +1,7 @@
 #include "oneflow/kernels/reduce.h"
 
 #include <cstring>
+#include <utility>
 
 #include "oneflow/base/thread_pool.h"
 #include "oneflow/kernels/map.h"
@@ -28,10 +29,10 @@ struct Range {
 class Reducer {
  public:
   Reducer(const ReduceLoops& loops, DType lane, const View& input, const Walk& kept, const Walk& folded)
-      : fold_(loops.fold[lane_index(lane)]),
-        prepare_and_fold_(loops.prepare_and_fold[lane_index(lane)]),
-        combine_(loops.combine[lane_index(lane)]),
-        prepare_(loops.prepare[lane_index(lane)]),
+      : fold_(loops.fold[own_lane_index(lane)]),
+        prepare_and_fold_(loops.prepare_and_fold[own_lane_index(lane)]),
+        combine_(loops.combine[own_lane_index(lane)]),
+        prepare_(loops.prepare[own_lane_index(lane)]),
         lane_(lane),
         kept_(input.bytes, input.dtype, kept, lane),
         folded_(input.bytes, input.dtype, folded, lane),
@@ -56,6 +57,12 @@ class Reducer {
     }
     for (int64_t done = 0, count = 0; done < kept.count; done += count) {
       count = kept_.trim(kept.begin + done, std::min(kept.count - done, Tile::capacity(lane_)));
+      // Whole steps are read where they lie, so the last one overlaps the others instead of being padded.
+      if (count > kLoopStep) {
+        count -= count % kLoopStep;
+      } else if (done >= kLoopStep) {
+        done -= kLoopStep - std::exchange(count, kLoopStep);
+      }
       Tile tile;
       total_many({.begin = kept.begin + done, .count = count}, folded, tile);
       std::memcpy(totals + done * size_of(lane_), tile.bytes, count * size_of(lane_));
@@ -192,7 +199,9 @@ void reduce_into(const ReduceLoops& loops, const View& input, const Walk& kept, 
 }  // namespace
 
 void run_reduce(const ReduceLoops& loops, DType dtype, const View& input, uint64_t reduced, const View& out) {
-  const DType lane = kLaneDTypes[lane_index(dtype)];
+  const bool is_narrow = input.dtype == dtype && out.dtype == dtype && dtype != DType::Bool &&
+                         loops.fold[own_lane_index(dtype)] != nullptr;
+  const DType lane = is_narrow ? dtype : kLaneDTypes[lane_index(dtype)];
   Dims kept_order;
   Dims folded_order;
   for (int64_t dim = input.ndim() - 1; dim >= 0; --dim) {
@@ -208,7 +217,7 @@ void run_reduce(const ReduceLoops& loops, DType dtype, const View& input, uint64
     totals = {.bytes = wide_totals.data(), .dtype = lane, .shape = out.shape, .strides = out.strides};
   reduce_into(loops, input, Walk(input.shape, input.strides, kept_order), folded, lane, totals.bytes);
 
-  if (loops.finish[lane_index(lane)] != nullptr) {
+  if (loops.finish[own_lane_index(lane)] != nullptr) {
     int64_t count = folded.count();
     const std::array inputs = {
         totals, View{.bytes = reinterpret_cast<std::byte*>(&count), .dtype = DType::Int64, .shape = {}, .strides = {}}};

@@ -1,6 +1,35 @@
 #include "oneflow/kernels/tile.h"
 
+#include <cstring>
+
 namespace oneflow::kernels {
+namespace {
+
+// For a stride of 0 or 1.
+template <class T>
+[[gnu::flatten]] void gather_short_rows(const std::byte* data, const Walk& walk, int64_t begin, int64_t count,
+                                        std::byte* lanes) {
+  using Chunk [[gnu::vector_size(16)]] = T;  // the width that every CPU has
+  constexpr int64_t kInChunk = sizeof(Chunk) / sizeof(T);
+  const int64_t stride = walk.stride();
+  walk.for_each_run(begin, count, [=](int64_t offset, int64_t done, int64_t length) {
+    const T* source = reinterpret_cast<const T*>(data) + offset;
+    T* target = reinterpret_cast<T*>(lanes) + done;
+    if (length < kInChunk) {
+      for (int64_t i = 0; i < length; ++i) target[i] = source[i * stride];
+      return;
+    }
+    Chunk chunk = Chunk{} + *source;
+    const auto move = [&](int64_t i) {
+      if (stride != 0) std::memcpy(&chunk, source + i, sizeof(chunk));
+      std::memcpy(target + i, &chunk, sizeof(chunk));
+    };
+    for (int64_t i = 0; i < length - kInChunk; i += kInChunk) move(i);
+    move(length - kInChunk);
+  });
+}
+
+}  // namespace
 
 int64_t TileStream::trim(int64_t begin, int64_t count) const {
   constexpr int64_t kLongRow = 128;
@@ -28,6 +57,10 @@ LoopInput TileStream::read(int64_t begin, int64_t count, Tile& tile, int64_t shi
 }
 
 void TileStream::gather(int64_t begin, int64_t count, std::byte* lanes, int64_t shift) const {
+  if (dtype_ == lane_ && walk_.row_length() <= kShortRow && walk_.stride() <= 1 && size_of(lane_) >= 4) {
+    const auto gather_rows = size_of(lane_) == 4 ? gather_short_rows<uint32_t> : gather_short_rows<uint64_t>;
+    return gather_rows(address(shift), walk_, begin, count, lanes);
+  }
   const ConvertLoop convert = convert_loop(dtype_, lane_);
   walk_.for_each_run(begin, count, [&](int64_t offset, int64_t done, int64_t length) {
     convert(address(offset + shift), walk_.stride(), lanes + done * size_of(lane_), 1, length);

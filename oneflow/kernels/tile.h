@@ -14,6 +14,9 @@ struct Tile {
   alignas(64) std::byte bytes[kBytes];
 };
 
+// Up to this length, a call for each row costs more than its elements do.
+inline constexpr int64_t kShortRow = 32;
+
 // Carries runs of a strided tensor's elements to and from tiles of the lane dtype.
 class TileStream {
  public:

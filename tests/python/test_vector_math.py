@@ -43,11 +43,23 @@ def test_two_arguments_at_the_edges(name, dtype):
     assert_within_ulps(name, np.meshgrid(EDGES, EDGES), dtype, MOST_ULPS)
 
 
-@pytest.mark.parametrize("name", ["exp", "expm1", "log", "log1p", "tanh", "sin", "cos"])
+@pytest.mark.parametrize("name", "exp exp2 expm1 log log2 log10 log1p tanh erf sin cos atan".split())
 def test_float64_over_its_whole_range(name):
     rng = np.random.default_rng(0)
     magnitudes = np.sort(np.concatenate([10 ** rng.uniform(-320, 308, 20000), rng.uniform(0, 760, 20000)]))
     assert_within_ulps(name, [np.concatenate([magnitudes, -magnitudes, rng.normal(size=20000)])], "float64", 3)
+
+
+@pytest.mark.parametrize(("name", "ulps"), [("asin", 3), ("acos", 3), ("erfinv", 5)])
+def test_float64_up_to_the_ends_of_the_unit_range(name, ulps):
+    rng = np.random.default_rng(0)
+    small = 10 ** rng.uniform(-17, 0, 20000)
+    points = np.concatenate([EDGES, small, 1 - small, small - 1, rng.uniform(-1, 1, 20000)])
+    assert_within_ulps(name, [points], "float64", ulps)
+
+
+def test_float64_erfc_keeps_its_digits_in_the_tail():
+    assert_within_ulps("erfc", [np.concatenate([EDGES, np.linspace(-7, 26.5, 60001)])], "float64", 6)
 
 
 @pytest.mark.parametrize("name", COMPOUND)
@@ -56,14 +68,22 @@ def test_functions_made_of_several_steps(name):
 
 
 @pytest.mark.parametrize(("name", "ulps"), [("atan2", MOST_ULPS), ("fmod", 0)])
-def test_two_ordinary_arguments(name, ulps):
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_two_ordinary_arguments(name, ulps, dtype):
     rng = np.random.default_rng(0)
-    assert_within_ulps(name, rng.normal(size=(2, 50000)) * 10 ** rng.uniform(-2, 2, (2, 50000)), "float32", ulps)
+    assert_within_ulps(name, rng.normal(size=(2, 50000)) * 10 ** rng.uniform(-2, 2, (2, 50000)), dtype, ulps)
+
+
+def test_fmod_of_nearly_whole_multiples():
+    divisors = np.random.default_rng(0).uniform(0.1, 10, 20000)
+    multiples = divisors * np.geomspace(1, 2**53, 20000).round()
+    assert_within_ulps("fmod", [multiples, divisors], "float64", 0)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_logarithms_of_powers_are_exact(dtype):
-    for name, base, exponents in (("log2", 2.0, np.arange(-149, 128)), ("log10", 10.0, np.arange(11))):
+    tens = np.arange(11) if dtype == "float32" else np.arange(-300, 300)
+    for name, base, exponents in (("log2", 2.0, np.arange(-149, 128)), ("log10", 10.0, tens)):
         assert getattr(flow, name)(flow.tensor((base**exponents).astype(dtype))).tolist() == exponents.tolist()
 
 

@@ -162,11 +162,26 @@ def lane_functions(op: Op, ops: Mapping[str, Op]) -> list[LaneFunction]:
     return functions
 
 
+def _changes_only_signs(op: Op) -> bool:
+    def is_exact(node: ast.AST) -> bool:
+        match node:
+            case ast.Expr(value) | ast.Assign(_, value) | ast.UnaryOp(ast.USub(), value):
+                return is_exact(value)
+            case ast.Call(ast.Name("abs" | "copysign"), arguments):
+                return all(map(is_exact, arguments))
+        return isinstance(node, ast.Name) and node.id in operands_of(op)
+
+    return all(map(is_exact, Code(op.code).statements))
+
+
 def lane_types(op: Op) -> list[str | None]:
-    """The type that each of the four loops computes in, or None if the op never needs that loop."""
+    """The type that each loop of kernels/loops.h takes, or None if the op never needs that loop."""
     integers = op.dtype != "floating" and op.accepts != "floating"
     floats = op.accepts != "integral"
+    stays_narrow = op.body == "map" or not (op.dtype == "accumulate" or op.prepare or op.finish)
     return [
         *(t if integers else None for t in ("int32_t", "int64_t")),
         *(t if floats else None for t in ("float", "double")),
+        *(t if integers and stays_narrow else None for t in ("uint8_t", "int8_t", "int16_t")),
+        *(["HalfBits"] * 2 if floats and op.body == "map" and _changes_only_signs(op) else []),
     ]

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <type_traits>
@@ -62,16 +63,17 @@ inline void store(T* target, Vec<T> vector) {
 // Reads the first `count` lanes, from none to all, and zeroes the rest.
 template <class T>
 inline Vec<T> load_first(const T* source, int64_t count) {
+  static_assert(sizeof(T) % sizeof(float) == 0);
 #ifdef __AVX512F__
-  if constexpr (std::is_same_v<T, float>) return _mm512_maskz_loadu_ps((1U << count) - 1, source);
+  return std::bit_cast<Vec<T>>(_mm512_maskz_loadu_ps((1U << count * (sizeof(T) / sizeof(float))) - 1, source));
 #elif defined(__AVX2__)
-  if constexpr (std::is_same_v<T, float>) {
-    return _mm256_maskload_ps(source, __m256i(Vec<int32_t>{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int32_t>(count)));
-  }
-#endif
+  const auto wanted = Vec<int32_t>{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int32_t>(count * (sizeof(T) / sizeof(float)));
+  return std::bit_cast<Vec<T>>(_mm256_maskload_ps(reinterpret_cast<const float*>(source), __m256i(wanted)));
+#else
   Vec<T> vector{};
   for (int64_t lane = 0; lane < count; ++lane) vector[lane] = source[lane];
   return vector;
+#endif
 }
 
 template <class T>

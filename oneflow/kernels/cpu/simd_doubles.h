@@ -51,16 +51,36 @@ Doubles factorial_series(Doubles x) {
   return total;
 }
 
+// The coefficients start with the constant. Even and odd powers add up apart, which halves the wait for a long fit.
+template <size_t Count>
+Doubles wide_polynomial(Doubles x, const double (&coefficients)[Count]) {
+  Doubles chains[2] = {};
+#pragma GCC unroll 32
+  for (size_t k = Count - 1; k > 0; --k) chains[k % 2] = chains[k % 2] * (x * x) + coefficients[k];
+  return (chains[0] * x + chains[1]) * x + coefficients[0];
+}
+
+// For n + kWideRounder.
+inline Doubles wide_power_of_two(Doubles rounded) { return std::bit_cast<Doubles>((bits_of(rounded) + 1023) << 52); }
+
+// For |r| <= ln 2 / 2.
+inline Doubles small_expm1(Doubles r) { return r + r * r * factorial_series<2, 1, 12>(r); }
+
 // exp(x) = scale (1 + excess), for |x| below 708
 inline std::array<Doubles, 2> split_wide_exp(Doubles x) {
   const Doubles rounded = x * std::numbers::log2e + kWideRounder;
   const Doubles n = rounded - kWideRounder;
-  const Doubles r = (x - n * kLn2Parts[0]) - n * kLn2Parts[1];
-  return {std::bit_cast<Doubles>((bits_of(rounded) + 1023) << 52), r + r * r * factorial_series<2, 1, 12>(r)};
+  return {wide_power_of_two(rounded), small_expm1((x - n * kLn2Parts[0]) - n * kLn2Parts[1])};
 }
 
-// log(x) + addend, for a normal positive x and a tiny addend
-inline Doubles wide_log_plus(Doubles x, Doubles addend) {
+// log(x) = exponent ln 2 + fraction + rest, for a normal positive x
+struct WideLogarithm {
+  Doubles exponent;
+  Doubles fraction;
+  Doubles rest;
+};
+
+inline WideLogarithm split_wide_log(Doubles x) {
   const auto power = (bits_of(x) - std::bit_cast<int64_t>(std::numbers::sqrt2 / 2)) >> 52;
   const Doubles exponent = std::bit_cast<Doubles>(power + std::bit_cast<int64_t>(kWideRounder)) - kWideRounder;
   const Doubles f = std::bit_cast<Doubles>(bits_of(x) - (power << 52)) - 1;
@@ -68,7 +88,13 @@ inline Doubles wide_log_plus(Doubles x, Doubles addend) {
   Doubles series = {};
 #pragma GCC unroll 16
   for (int k = 21; k > 1; k -= 2) series = (series + 2.0 / k) * (s * s);
-  return exponent * kLn2Parts[0] + (f + (s * (series - f) + (exponent * kLn2Parts[1] + addend)));
+  return {exponent, f, s * (series - f)};
+}
+
+// log(x) + addend, for a tiny addend
+inline Doubles wide_log_plus(Doubles x, Doubles addend) {
+  const auto [exponent, fraction, rest] = split_wide_log(x);
+  return exponent * kLn2Parts[0] + (fraction + (rest + (exponent * kLn2Parts[1] + addend)));
 }
 
 inline bool is_normal(Doubles x) { return holds_everywhere((x >= 0x1p-1022) & (x < 0x1p1023)); }

@@ -221,7 +221,6 @@ inline Floats cos(Floats x) { return detail::is_moderate(x) ? detail::sine(x, 1)
   return x == 1 ? x : result;
 }
 
-inline Doubles erf(Doubles x) { return detail::by_lane(std::erf, x); }
 inline Doubles pow(Doubles x, Doubles y) { return detail::by_lane(std::pow, x, y); }
 
 }  // namespace oneflow::kernels::ONEFLOW_ISA::math

@@ -9,26 +9,15 @@ namespace oneflow::kernels::ONEFLOW_ISA::math {
 
 namespace detail {
 
-inline constexpr float kHalfPi = std::numbers::pi_v<float> / 2;
-inline constexpr auto kHalfPiRest = static_cast<float>(std::numbers::pi / 2 - kHalfPi);
+// A quotient of two fits, and the remainder of a division, are accurate enough only with fused multiply-adds.
+#ifdef __FP_FAST_FMA
+inline constexpr bool kFuses = true;
+#else
+inline constexpr bool kFuses = false;
+#endif
 
 // log(1 + f), for the fraction that split_log() gives
 inline Floats log_of_fraction(Floats f) { return f + f * f * log_curve(f); }
-
-// For x from 0 to 1.
-inline Floats small_atan(Floats x) {
-  return x + x * (x * x) *
-                 polynomial(x * x, -0.3333317F, 0.19994219F, -0.1421482F, 0.10681205F, -0.07585178F, 0.04360572F,
-                            -0.01661221F, 0.0029821242F);
-}
-
-// asin(|x|) up to 1/2, and beyond that acos(|x|) / 2.
-inline Floats folded_asin(Floats x) {
-  const auto near = abs(x) <= 0.5F;
-  const Floats square = near ? x * x : (1 - abs(x)) / 2;
-  const Floats root = near ? abs(x) : sqrt(square);
-  return root + root * square * polynomial(square, 0.1666675F, 0.07495344F, 0.04546625F, 0.024194846F, 0.042146016F);
-}
 
 template <class V, class... More, class Function>
 V in_double(Function function, V x, More... more) {
@@ -72,9 +61,22 @@ inline Floats exp2(Floats x) {
   return vanishes ? Floats{} : detail::scaled(excess + 1, rounded);
 }
 
+[[gnu::noinline]] inline Doubles exp2(Doubles x) {
+  if (!detail::holds_everywhere(abs(x) < 1022)) return detail::by_lane(std::exp2, x);
+  const Doubles rounded = x + detail::kWideRounder;
+  const Doubles excess = detail::small_expm1((x - (rounded - detail::kWideRounder)) * std::numbers::ln2);
+  return detail::wide_power_of_two(rounded) * (excess + 1);
+}
+
 inline Floats log2(Floats x) {
   const auto [exponent, fraction] = detail::split_log(x);
   return detail::with_log_limits(x, exponent + detail::log_of_fraction(fraction) * std::numbers::log2e_v<float>);
+}
+
+[[gnu::noinline]] inline Doubles log2(Doubles x) {
+  if (!detail::is_normal(x)) return detail::by_lane(std::log2, x);
+  const auto [exponent, fraction, rest] = detail::split_wide_log(x);
+  return exponent + (fraction + rest) * std::numbers::log2e;
 }
 
 inline Floats log10(Floats x) {
@@ -85,64 +87,17 @@ inline Floats log10(Floats x) {
   return detail::with_log_limits(x, exponent * kHigh + rest);
 }
 
+[[gnu::noinline]] inline Doubles log10(Doubles x) {
+  if (!detail::is_normal(x)) return detail::by_lane(std::log10, x);
+  constexpr std::array kLog10Of2 = {0x1.34413509f6p-2, 0x1.9fef311f12b36p-42};
+  const auto [exponent, fraction, rest] = detail::split_wide_log(x);
+  return exponent * kLog10Of2[0] + ((fraction + rest) * std::numbers::log10e + exponent * kLog10Of2[1]);
+}
+
 inline Floats tan(Floats x) {
-  // The quotient adds up the errors of two polynomials, which are small enough only with fused multiply-adds.
-#ifdef __FP_FAST_FMAF
-  constexpr bool kFuses = true;
-#else
-  constexpr bool kFuses = false;
-#endif
-  if (!kFuses || !detail::is_moderate(x)) return detail::by_lane(std::tan, x);
+  if (!detail::kFuses || !detail::is_moderate(x)) return detail::by_lane(std::tan, x);
   const auto [quadrant, sin_r, cos_r] = detail::split_angle(x);
   return ((quadrant & 1) == 0 ? sin_r : -cos_r) / ((quadrant & 1) == 0 ? cos_r : sin_r);
-}
-
-inline Floats atan(Floats x) {
-  const auto steep = abs(x) > 1;
-  const Floats angle = detail::small_atan(steep ? 1 / abs(x) : abs(x));
-  return copysign(steep ? detail::kHalfPi - (angle - detail::kHalfPiRest) : angle, x);
-}
-
-inline Floats atan2(Floats y, Floats x) {
-  const auto steep = abs(y) > abs(x);
-  const Floats ratio = (steep ? abs(x) : abs(y)) / (steep ? abs(y) : abs(x));
-  const Floats level = y == 0 ? Floats{} : splat(1.0F);  // for 0 / 0 and inf / inf
-  const Floats angle = detail::small_atan(abs(x) == abs(y) ? level : ratio);
-  const Floats to_axis = steep ? detail::kHalfPi - (angle - detail::kHalfPiRest) : angle;
-  return copysign(bits_of(x) < 0 ? 2 * detail::kHalfPi - (to_axis - 2 * detail::kHalfPiRest) : to_axis, y);
-}
-
-inline Floats asin(Floats x) {
-  const Floats angle = detail::folded_asin(x);
-  return copysign(abs(x) <= 0.5F ? angle : detail::kHalfPi - (2 * angle - detail::kHalfPiRest), x);
-}
-
-inline Floats acos(Floats x) {
-  const Floats angle = detail::folded_asin(x);
-  const Floats far = x > 0 ? 2 * angle : 2 * detail::kHalfPi - 2 * (angle - detail::kHalfPiRest);
-  return abs(x) <= 0.5F ? detail::kHalfPi - (copysign(angle, x) - detail::kHalfPiRest) : far;
-}
-
-inline Floats erfc(Floats x) {
-  const Floats a = detail::at_most(abs(x), 10.1F);
-  const Floats t = 2 / (2 + a);
-  const Floats curve = detail::polynomial(t - 0.5F, 0.51079136F, 0.6871609F, 0.55894303F, 0.14574361F, -0.17202255F,
-                                          -0.10296335F, 0.09737372F, 0.046486314F, -0.06773278F, 0.011983997F);
-  // exp magnifies the rounding of a^2, so that is split into an exact square and a small rest.
-  const auto high = std::bit_cast<Floats>(bits_of(a) & ~0xFFF);
-  const Floats tail = t * curve * (1 + detail::small_expm1((high - a) * (high + a))) * exp(-high * high);
-  return x < 0 ? 2 - tail : tail;
-}
-
-inline Floats erfinv(Floats x) {
-  const Floats w = -log((1 - x) * (1 + x));
-  const Floats near =
-      detail::polynomial(w - 2.5F, 1.5014094F, 0.24664028F, -0.004177387F, -0.0012527419F, 0.00021834444F,
-                         -4.963356e-06F, -3.4627055e-06F, 4.6617242e-07F, 2.323271e-08F, -8.791183e-09F);
-  const Floats far = detail::polynomial(sqrt(w) - 3, 2.8329768F, 1.001674F, 0.009439355F, -0.0076214154F, 0.0057364805F,
-                                        -0.0036769973F, 0.001355881F, 0.00010430638F, -0.0002049676F);
-  const Floats factor = w < 5 ? near : far;
-  return x * (abs(x) == 1 ? splat(detail::kInfinity) : factor);
 }
 
 [[gnu::noinline]] inline Floats lgamma(Floats x) {
@@ -188,20 +143,22 @@ inline Floats fmod(Floats x, Floats y) {
   return copysign(__builtin_convertvector(rest, Floats), x);
 }
 
+// A rounded quotient is at most one too large, and what it leaves is exact.
+[[gnu::noinline]] inline Doubles fmod(Doubles x, Doubles y) {
+  const auto is_easy = (abs(x) < abs(y) * 0x1p52) & (abs(y) < special::kInfinity);
+  if (!detail::kFuses || !detail::holds_everywhere(is_easy)) return detail::by_lane(std::fmod, x, y);
+  const Doubles quotient = floor(abs(x / y));
+  Doubles rest = abs(x);
+  for (int64_t lane = 0; lane < kLanes<double>; ++lane) {
+    rest[lane] = std::fma(-quotient[lane], std::abs(y[lane]), rest[lane]);
+  }
+  return copysign(rest < 0 ? rest + abs(y) : rest, x);
+}
+
 // The rest go lane by lane. For Floats, the overloads above win over these templates.
 // clang-format off
-template <RealVector V> V exp2(V x) { return detail::by_lane(std::exp2, x); }
-template <RealVector V> V log2(V x) { return detail::by_lane(std::log2, x); }
-template <RealVector V> V log10(V x) { return detail::by_lane(std::log10, x); }
 template <RealVector V> V tan(V x) { return detail::by_lane(std::tan, x); }
-template <RealVector V> V asin(V x) { return detail::by_lane(std::asin, x); }
-template <RealVector V> V acos(V x) { return detail::by_lane(std::acos, x); }
-template <RealVector V> V atan(V x) { return detail::by_lane(std::atan, x); }
-template <RealVector V> V erfc(V x) { return detail::by_lane(std::erfc, x); }
 template <RealVector V> V lgamma(V x) { return detail::by_lane(std::lgamma, x); }
-template <RealVector V> V fmod(V x, V y) { return detail::by_lane(std::fmod, x, y); }
-template <RealVector V> V atan2(V y, V x) { return detail::by_lane(std::atan2, y, x); }
-template <RealVector V> [[gnu::noinline]] V erfinv(V x) { return detail::in_double(special::erfinv, x); }
 template <RealVector V> [[gnu::noinline]] V digamma(V x) { return detail::in_double(special::digamma, x); }
 template <RealVector V> [[gnu::noinline]] V zeta(V s, V q) { return detail::in_double(special::zeta, s, q); }
 template <RealVector V> [[gnu::noinline]] V scaled_bessel(V order, V x) { return detail::in_double(series::scaled_bessel, order, x); }
