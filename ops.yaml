@@ -116,6 +116,9 @@
 - op: floor_divide
   sig: "(Tensor|Scalar input, Tensor|Scalar other) -> Tensor"
   export: [function, method, inplace, operator //]
+  rewrite: |
+    if not is_floating(result_type([input, other])) and result_type([input, other]) != bool:
+        return floor_divide_integers(input, other)
   dtype: promote
   accepts: numeric
   map: |
@@ -129,6 +132,17 @@
     >>> flow.tensor([-7, 7]) // 2
     tensor([-4,  3], dtype=oneflow.int64)
   samples: ["ints(), 3", "ints(), -2", "ints(), 0", "fixed(values(-7.5, 7.5, 1)), fixed(values(2, -2, 0))"]
+
+- op: floor_divide_integers
+  sig: "(Tensor|Scalar input, Tensor|Scalar other) -> Tensor"
+  dtype: promote
+  accepts: integral
+  map: |
+    quotient = input / other
+    out = quotient - ((quotient * other != input) & ((input ^ other) < 0))
+  grad: none
+  doc: As ``floor_divide``, with one division in place of two.
+  tested_via: [floor_divide]
 
 - op: fmod
   sig: "(Tensor|Scalar input, Tensor|Scalar other) -> Tensor"
@@ -191,6 +205,12 @@
             return cube(input)
         if float(exponent) == 0.5:
             return sqrt(input)
+        if float(exponent) == -0.5:
+            return rsqrt(input)
+        if float(exponent) == -1:
+            return reciprocal(input)
+        if float(exponent) == -2:
+            return inverse_square(input)
     elif exponent.is_weak and not is_floating(exponent.dtype):
         assert int(exponent) >= 0, f"integers cannot be raised to the negative power {int(exponent)}"
   dtype: promote
@@ -205,7 +225,8 @@
     >>> flow.tensor([2.0, 3.0]) ** 2
     tensor([4., 9.], dtype=oneflow.float32)
   samples: ["positive(), any()", "any(), 2", "any(), 3", "any(), 4", "positive(), 0.5", "positive(), -1.3",
-            "ints(), 3", "ints(), -1", "ints(), ints()", "2.5, any()"]
+            "positive(), -0.5", "positive(), -1", "positive(), -2", "ints(), 3", "ints(), -1", "ints(), ints()",
+            "2.5, any()"]
 
 - op: float_power
   sig: "(Tensor|Scalar input, Tensor|Scalar exponent) -> Tensor"
@@ -284,6 +305,14 @@
   map: out = input * input * input
   grad: {input: 3 * grad * input * input}
   doc: The third power.
+  tested_via: [pow]
+
+- op: inverse_square
+  sig: "(Tensor input) -> Tensor"
+  dtype: floating
+  map: out = 1 / (input * input)
+  grad: {input: -2 * grad * inverse_square(input) / input}
+  doc: One over the square.
   tested_via: [pow]
 
 - op: neg
@@ -1426,7 +1455,15 @@
 - op: equal
   sig: "(Tensor input, Tensor other) -> bool"
   export: [function, method]
-  composite: all(input == other) if input.shape == other.shape else full([], False)
+  composite: |
+    if input.shape != other.shape:
+        return full([], False)
+    # Tensors that differ mostly do so from the start.
+    if input.numel > 2 ** 14 and is_local(input.device) and can_view(input, [input.numel]) and can_view(other, [input.numel]):
+        start = all(narrow(flatten(input), 0, 0, 64) == narrow(flatten(other), 0, 0, 64))
+        if not bool(start):
+            return start
+    return all(input == other)
   doc: Whether two tensors have the same shape and elements.
   samples: ["any(), any()", "values(1, 2), values(1, 2)", "any(3), any(4)"]
 
@@ -1561,6 +1598,8 @@
   sig: "(Tensor input, int[]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor"
   export: [function, method]
   rewrite: |
+    if not is_floating(input.dtype):
+        return sum(input, dim, keepdim, dtype=dtype)
     if is_split(input, dim):
         return sum(where(isnan(input), 0, input), dim, keepdim, dtype=dtype)
   dtype: accumulate
@@ -1923,8 +1962,11 @@
     if p != 2 or not multiply:
         batch = broadcast_shapes(x1.shape[:-2], x2.shape[:-2])
         return row_distances(expand(x1, [*batch, -1, -1]), expand(x2, [*batch, -1, -1]), p)
-    lengths = sum(square(x1), -1, True) + unsqueeze(sum(square(x2), -1), -2)
-    return root(clamp_min(sub(lengths, x1 @ transpose_matrices(x2), alpha=2), 0), 2)
+    # Two more columns make one product give |a|^2 - 2 a.b + |b|^2.
+    lengths = [sum(square(rows), -1, True) for rows in [x1, x2]]
+    left = cat([-2 * x1, lengths[0], ones_like(lengths[0])], -1)
+    right = cat([x2, ones_like(lengths[1]), lengths[1]], -1)
+    return root(clamp_min(left @ transpose_matrices(right), 0), 2)
   doc: The ``p``-norm distance between each row of ``x1`` and each row of ``x2``.
   samples: ["any(3, 4), any(2, 5, 4)", "any(30, 4), any(2, 4)", "any(3, 4), any(2, 4), 1.0", "any(3, 4), any(2, 3)",
             "any(2, 1, 18, 11), any(3, 5, 11), inf", "any(3, 9), any(6, 9), 1.5",
@@ -2429,29 +2471,64 @@
   samples: ["ints(3, 9)", "ints(7, 2), 0, True", "any()"]
 
 - op: find_unique
-  sig: "(Tensor input, int? dim, bool consecutive) -> (Tensor values, Tensor<int64> inverse, Tensor<int64> counts)"
+  sig: >-
+    (Tensor input, int? dim, bool consecutive, bool return_inverse=True, bool return_counts=True)
+    -> (Tensor values, Tensor<int64> inverse, Tensor<int64> counts)
   composite: |
     items = flatten(detach(input)) if dim is None else movedim(detach(input), dim, 0)
     count = items.shape[0]
     rows = reshape(items, [count, product(items.shape[1:])])
-    # Stable sorts, from the last column to the first, leave the rows in lexical order.
-    order = arange(count)
-    for column in range(-1 if consecutive else rows.shape[1] - 1, -1, -1):
-        order = take(order, argsort(take(select(rows, 1, column), order)))
-    ordered = index_select(rows, 0, order)
-    is_new = any(ordered != roll(ordered, 1, 0), 1)
-    fill_(narrow(is_new, 0, 0, smaller(count, 1)), True)
+    order = arange(0 if consecutive else count, device=input.device)
+    if not consecutive:
+        order = lexical_order(rows)
+        rows = index_select(rows, 0, order)
+    is_new = differs_from_previous(rows)
     firsts = flatten(nonzero(is_new))
-    values = index_select(items, 0, take(order, firsts))
-    inverse = scatter(order, 0, order, cumsum(is_new, 0) - 1)
-    counts = diff(firsts, append=new_full(firsts, 1, count))
-    return (values, view(inverse, input.shape), counts) if dim is None else (movedim(values, 0, dim), inverse, counts)
+    values = view(index_select(rows, 0, firsts), [firsts.numel, *items.shape[1:]])
+    inverse = new_empty(firsts, 0)
+    counts = inverse
+    if return_inverse:
+        inverse = cumsum(is_new, 0) - 1
+        inverse = inverse if consecutive else scatter(order, 0, order, inverse)
+        inverse = view(inverse, input.shape) if dim is None else inverse
+    if return_counts:
+        counts = diff(firsts, append=new_full(firsts, 1, count))
+    return values if dim is None else movedim(values, 0, dim), inverse, counts
   doc: The distinct elements or slices, which of them each one of the input is, and how often each occurs.
   oracle: >-
     lambda input, dim, consecutive:
     (torch.unique_consecutive if consecutive else torch.unique)(input, return_inverse=True, return_counts=True, dim=dim)
   samples: ["ints(), None, False", "ints(), None, True", "index(2, 9, 2), 0, False", "index(2, 2, 9), 1, True",
-            "fixed(values(2, -0.5, 2)), None, False"]
+            "fixed(values(2, -0.5, 2)), None, False", "index(2, 9, 40), 0, False", "index(1, 3, 40), 0, False"]
+
+- op: differs_from_previous
+  sig: "(Tensor rows) -> Tensor<bool>"
+  composite: |
+    pairs = larger(rows.shape[0] - 1, 0)
+    changes = narrow(rows, 0, rows.shape[0] - pairs, pairs) != narrow(rows, 0, 0, pairs)
+    changed = squeeze(changes, 1) if rows.shape[1] == 1 else any(changes, 1)
+    return cat([new_ones(changed, rows.shape[0] - pairs), changed])
+  doc: Whether each row differs from the one before it, as the first always does.
+  tested_via: [find_unique]
+
+- op: lexical_order
+  sig: "(Tensor rows) -> Tensor<int64>"
+  composite: |
+    if rows.shape[1] == 1:
+        return argsort(select(rows, 1, 0))
+    if rows.shape[1] > 32:
+        # The first columns mostly settle the order.
+        order = lexical_order(narrow(rows, 1, 0, 32))
+        ordered = index_select(rows, 0, order)
+        if bool(all(differs_from_previous(narrow(ordered, 1, 0, 32)) == differs_from_previous(ordered))):
+            return order
+    # Stable sorts, from the last column to the first.
+    order = arange(rows.shape[0], device=rows.device)
+    for column in range(rows.shape[1] - 1, -1, -1):
+        order = take(order, argsort(take(select(rows, 1, column), order)))
+    return order
+  doc: The stable order of the rows, by the first column in which they differ.
+  tested_via: [find_unique]
 
 - op: searchsorted
   sig: >-
@@ -3292,9 +3369,20 @@
     assert all(repeats >= 0), "repeats cannot be negative"
     total = int(sum(repeats))
     assert output_size is None or output_size == total, f"output_size must be {total}"
-    return cumsum(narrow(bincount(cumsum(repeats, 0), None, total), 0, 0, total), 0, dtype=repeats.dtype)
+    return cast(spell_runs(cumsum(repeats, 0), arange(repeats.numel, device=repeats.device), 0, total), repeats.dtype)
   doc: Each number i, ``repeats[i]`` times.
-  samples: ["indices(0, 2, 0, 1, 0)"]
+  samples: ["indices(0, 2, 0, 1, 0)", "indices(700, 0, 3, 1000)"]
+
+- op: spell_runs
+  sig: "(Tensor<int64> ends, Tensor<int64> firsts, int step, int total) -> Tensor<int64>"
+  dtype: any
+  kernel: spell_runs
+  dims: "n, n -> total"
+  sizes: |
+    assert n > 0 or total == 0, f"no runs cannot fill {total} places"
+  whole: [n]
+  doc: Runs that lie end to end up to ``ends``. Each starts with its element of ``firsts``, and goes on by ``step``.
+  tested_via: [repeated_places, tril_indices, pdist]
 
 - op: flip
   sig: "(Tensor input, int[] dims) -> Tensor"
@@ -3378,9 +3466,11 @@
     side = input.shape[-1] + larger(offset, -offset)
     first = wrap_dim(dim1, input.ndim + 1)
     second = wrap_dim(dim2, input.ndim + 1)
-    matrices = new_zeros(input, [*input.shape[:-1], side, side])
-    assign_(diagonal(matrices, offset, -2, -1), input)
-    return contiguous(movedim(matrices, [-2, -1], [first, second]))
+    assert first != second, f"dim1 and dim2 must differ, got {dim1} and {dim2}"
+    sizes = [*input.shape[:-1], side, side]
+    matrices = new_zeros(input, [sizes[d] for d in moving_permutation([-2, -1], [first, second], input.ndim + 1)])
+    assign_(diagonal(matrices, offset, first, second), input)
+    return matrices
   doc: Matrices that hold the last dimension on a diagonal, and zeros elsewhere.
   samples: ["any()", "any(), -1, 2, 0", "any(), 0, 1, 1"]
 
@@ -3436,16 +3526,29 @@
 - op: tril_indices
   sig: "(int row, int col, int offset=0, *, DType dtype=int64, Device? device=None) -> Tensor"
   export: [function]
-  composite: contiguous(cast(t(nonzero(tril(ones([row, col], dtype=bool, device=device), offset))), dtype))
+  composite: cast(triangle_places(row, col, offset, False, device=device), dtype)
   doc: The rows and the columns of the places that ``tril`` keeps.
-  samples: ["3, 4", "4, 3, -1, dtype=int32"]
+  samples: ["3, 4", "4, 3, -1, dtype=int32", "0, 2", "2, 3, -5", "2, 3, 2 ** 62", "-1, 2"]
 
 - op: triu_indices
   sig: "(int row, int col, int offset=0, *, DType dtype=int64, Device? device=None) -> Tensor"
   export: [function]
-  composite: contiguous(cast(t(nonzero(triu(ones([row, col], dtype=bool, device=device), offset))), dtype))
+  composite: cast(triangle_places(row, col, offset, True, device=device), dtype)
   doc: The rows and the columns of the places that ``triu`` keeps.
-  samples: ["3, 4, 1"]
+  samples: ["3, 4, 1", "5, 2, -1", "2, 3, 7"]
+
+- op: triangle_places
+  sig: "(int row, int col, int offset, bool upper, *, Device? device=None) -> Tensor<int64>"
+  composite: |
+    assert row >= 0 and col >= 0, f"row and col cannot be negative, got {row} and {col}"
+    rows = arange(row, device=device)
+    edges = clamp(rows + (larger(smaller(offset, col), -row - 1) + (0 if upper else 1)), 0, col)
+    counts = col - edges if upper else edges
+    ends = cumsum(counts, 0)
+    total = int(sum(counts))
+    return stack([spell_runs(ends, rows, 0, total), spell_runs(ends, edges if upper else zeros_like(rows), 1, total)])
+  doc: The rows and the columns of a matrix's upper or lower triangle, as two rows.
+  tested_via: [tril_indices, triu_indices]
 
 - op: pad
   sig: "(Tensor input, int[] pad, str mode='constant', float? value=None) -> Tensor"
@@ -3455,8 +3558,9 @@
     if mode == "constant":
         return pad_constant(input, pad, 0.0 if value is None else value)
     assert value is None or value == 0, f"mode '{mode}' takes no value"
-    padded = input
-    for i in range(len(pad) // 2):
+    has_planes = len(pad) >= 4 and has_format(input, contiguous_format)
+    padded = extend_planes(input, pad[:4], mode) if has_planes else input
+    for i in range(2 if has_planes else 0, len(pad) // 2):
         padded = extend_borders(padded, -1 - i, pad[2 * i], pad[2 * i + 1], mode)
     return padded
   doc: |
@@ -3541,11 +3645,15 @@
   export: [method]
   composite: |
     assert len(indices) > 0, "expected at least one index tensor"
+    is_mask = len(indices) == 1 and indices[0].dtype == bool and indices[0].shape == input.shape
+    if is_mask and values.ndim == 0 and values.dtype == input.dtype and not accumulate:
+        return assign_(input, masked_fill(input, indices[0], values))
     picks = broadcast_tensors([unbind(nonzero(index), 1) if index.dtype == bool else [index] for index in indices])
     shape = picked_shape(input.shape, picks[0].shape, 0, len(picks))
     return put_slices_(input, picks, expand(values, shape), 0, accumulate, True)
   doc: "``tensor[indices] = values``; with ``accumulate`` it adds instead, once for each repeated index."
-  samples: ["any(), (indices(2, 0),), any(4)", "any(), (index(3, 9), index(4, 9)), any(9), True"]
+  samples: ["any(), (indices(2, 0),), any(4)", "any(), (index(3, 9), index(4, 9)), any(9), True",
+            "any(), (mask(),), scalar()"]
 
 - op: index_put
   sig: "(Tensor input, Tensor[] indices, Tensor values, bool accumulate=False) -> Tensor"
@@ -3681,12 +3789,13 @@
     check_representable(value, input.dtype)
     lines = atleast_1d(input)
     at = wrap_dim(dim, lines.ndim)
-    if not value.is_weak:
+    if records_gradient([value]):
         # An index may repeat, but each place passes its gradient to the value once.
         chosen = index_fill_(new_zeros(lines, lines.shape[at], dtype=bool), 0, index, True)
         mask = view(chosen, [lines.shape[d] if d == at else 1 for d in range(input.ndim)])
         return assign_(input, masked_fill(input, mask, value))
-    filling = new_full(lines, picked_shape(lines.shape, [index.numel], at, 1), value)
+    picked = picked_shape(lines.shape, [index.numel], at, 1)
+    filling = new_full(lines, picked, value) if value.is_weak else assign_(new_empty(lines, picked), value)
     put_slices_(lines, [flatten(index)], filling, at, False, True)
     return input
   doc: Sets the given positions along ``dim`` to ``value``.
@@ -4011,6 +4120,8 @@
         return rows
     count = weight.shape[0]
     assert -count <= padding_idx < count, f"padding_idx {padding_idx} is out of range for {count} rows"
+    if not records_gradient([weight]):
+        return rows
     return where(unsqueeze(input == padding_idx % count, -1), detach(rows), rows)
   doc: The rows of ``weight`` that ``input`` names. The row ``padding_idx`` gets no gradient.
   oracle: torch.nn.functional.embedding
@@ -4741,10 +4852,14 @@
   composite: |
     left = [*[1 for d in range(other.ndim - input.ndim)], *input.shape]
     right = [*[1 for d in range(input.ndim - other.ndim)], *other.shape]
-    products = reshape(input, [[size, 1] for size in left]) * reshape(other, [[1, size] for size in right])
+    factors = [reshape(input, [[size, 1] for size in left]), reshape(other, [[1, size] for size in right])]
+    if smaller(product(left[:-1]), product(right[:-1])) >= 4:
+        # Spelling out the last dimension of each factor is cheap, and makes long rows.
+        factors = [contiguous(expand(factor, [*factor.shape[:-2], left[-1], right[-1]])) for factor in factors]
+    products = factors[0] * factors[1]
     return reshape(products, [left[d] * right[d] for d in range(len(left))])
   doc: The Kronecker product, in which each element of ``input`` scales a copy of ``other``.
-  samples: ["any(2, 2), any(3, 2)", "any(2), any(2, 3)"]
+  samples: ["any(2, 2), any(3, 2)", "any(2), any(2, 3)", "any(4, 2), any(2, 2, 3)"]
 
 - op: linalg_cross
   sig: "(Tensor input, Tensor other, *, int dim=-1) -> Tensor"
@@ -6572,6 +6687,19 @@
 
 # Padding and resampling
 
+- op: extend_planes
+  sig: "(Tensor input, int[4] pad, str mode) -> Tensor"
+  dtype: same
+  kernel: extend_planes
+  dims: "*rest h w -> *rest y x"
+  sizes: |
+    x = bordered_size(w, pad[0], pad[1], mode)
+    y = bordered_size(h, pad[2], pad[3], mode)
+  linear: [[input]]
+  grad: {input: "fold_borders(fold_borders(grad, -2, pad[2], pad[3], mode), -1, pad[0], pad[1], mode)"}
+  doc: As ``extend_borders`` along the last two dimensions, in one pass.
+  tested_via: [pad]
+
 - op: extend_borders
   sig: "(Tensor input, int dim, int before, int after, str mode) -> Tensor"
   dtype: same
@@ -6758,6 +6886,15 @@
   samples: ["any(2, 6, 2, 3), 2", "any(2, 6, 2), 4"]
 
 # Normalization
+
+- op: over_planes
+  sig: "(Tensor input, int[] size, DType dtype) -> Tensor"
+  composite: |
+    assert input.shape == size[1:2], f"expected an element for each of {size[1]} channels, got shape {input.shape}"
+    assert input.dtype == dtype, f"expected parameters of the input's dtype {dtype}, got {input.dtype}"
+    return flatten(expand(along_channels(input, len(size)), size[1:]))
+  doc: A value for each channel, repeated for each element of one flattened sample of shape ``size[1:]``.
+  tested_via: [group_norm]
 
 - op: along_channels
   sig: "(Tensor input, int rank) -> Tensor"
@@ -6969,7 +7106,18 @@
 - op: group_norm
   sig: "(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, float eps=1e-5) -> Tensor"
   export: [nn.functional, function]
-  composite: group_norm_with_statistics(input, num_groups, weight, bias, eps)[0]
+  composite: |
+    # The kernel has a cost for each channel, which only a plane of some size repays.
+    is_small = input.ndim >= 2 and product(input.shape[2:]) < 16 and input.dtype == widened(input.dtype) and input.numel > 0
+    if not is_small or num_groups <= 0 or input.shape[1] % num_groups != 0 or not has_format(input, contiguous_format):
+        return group_norm_with_statistics(input, num_groups, weight, bias, eps)[0]
+    groups = view(input, [input.shape[0], num_groups, -1])
+    rows = flatten(layer_norm(groups, groups.shape[2:], eps=eps), 1)
+    if weight is not None:
+        rows = rows * over_planes(weight, input.shape, input.dtype)
+    if bias is not None:
+        rows = rows + over_planes(bias, input.shape, input.dtype)
+    return view(rows, input.shape)
   doc: Standardizes each group of channels of each sample, then scales and shifts each channel.
   samples: ["any(2, 6, 3, 5), 3, any(6), any(6)", "any(3, 8), 2, bias=any(8)", "any(2, 2, 9), 1, eps=0.1", "any(2, 5, 3), 2",
             "any(0, 4, 3), 2, any(4)"]
@@ -7185,10 +7333,24 @@
   composite: |
     assert input.ndim == 2 and p >= 0, f"expected a matrix and a p of at least 0, got shape {input.shape} and {p}"
     count = input.shape[0]
-    pairs = find_true(diagonal_numbers([count, count]) > 0, checked_numel([count, larger(count - 1, 0)]) // 2)
-    return take_slices(row_distances(input, input, p), unbind(pairs, 1), 0, False)
+    # Each band of rows meets only those from its own start on.
+    height = larger((count + 7) // 8, 32)
+    parts = [pairs_with_later(narrow(input, 0, start, count - start), height, p) for start in range(0, larger(count, 1), height)]
+    return cat(parts)
   doc: The ``p``-norm distance of each row from every later row.
-  samples: ["any(4, 3)", "any(3, 2), 3.0", "any(1, 3)", "any(3)"]
+  samples: ["any(4, 3)", "any(3, 2), 3.0", "any(1, 3)", "any(3)", "fixed(any(70, 3)), 1.0"]
+
+- op: pairs_with_later
+  sig: "(Tensor input, int most, float p) -> Tensor"
+  composite: |
+    count = input.shape[0]
+    height = larger(smaller(most, count - 1), 0)
+    rows = arange(height, device=input.device)
+    total = height * count - height * (height + 1) // 2
+    places = spell_runs(cumsum(count - 1 - rows, 0), rows * (count + 1) + 1, 1, total)
+    return take(row_distances(narrow(input, 0, 0, height), input, p), places)
+  doc: The distances from each of the first ``most`` rows to all rows after it.
+  tested_via: [pdist]
 
 - op: bilinear
   sig: "(Tensor input1, Tensor input2, Tensor weight, Tensor? bias=None) -> Tensor"
@@ -7226,6 +7388,15 @@
   doc: Applies a loss's ``reduction``. With ``weights``, the mean divides by their total.
   tested_via: [mse_loss, nll_loss]
 
+- op: squared_error
+  sig: "(Tensor input, Tensor target) -> Tensor"
+  dtype: promote
+  accepts: numeric
+  map: out = square(input - target)
+  grad: {input: 2 * grad * (input - target), target: 2 * grad * (target - input)}
+  doc: The square of the difference.
+  tested_via: [mse_loss]
+
 - op: weigh_elements
   sig: "(Tensor loss, Tensor? weight) -> Tensor"
   composite: |
@@ -7244,7 +7415,7 @@
   autocast: float32
   composite: |
     check_elementwise_weight(input, weight)
-    return reduce_loss(weigh_elements(square(input - target), weight), reduction, size_average, reduce, weight)
+    return reduce_loss(weigh_elements(squared_error(input, target), weight), reduction, size_average, reduce, weight)
   doc: The squared difference.
   samples: ["any(), any()", "any(), any(), reduction='none'", "any(), any(), reduction='max'", "any(), any(), False",
             "any(), any(), reduce=False", "any(), any(), weight=positive()", "any(), any(), weight=positive(4)"]

@@ -27,8 +27,8 @@ def nonzero(input: Tensor, *, as_tuple: bool = False, out: Tensor | None = None)
     return _C.where_true(input) if as_tuple else _C.nonzero(input, out=out)
 
 
-def _chosen(found: tuple[Tensor, Tensor, Tensor], return_inverse: bool, return_counts: bool) -> Any:
-    values, inverse, counts = found
+def _unique(input: Tensor, dim: int | None, consecutive: bool, return_inverse: bool, return_counts: bool) -> Any:
+    values, inverse, counts = _C.find_unique(input, dim, consecutive, return_inverse, return_counts)
     extras = [inverse] * return_inverse + [counts] * return_counts
     return (values, *extras) if extras else values
 
@@ -47,14 +47,14 @@ def unique(
     >>> flow.unique(flow.tensor([3, 1, 3]))
     tensor([1, 3], dtype=oneflow.int64)
     """
-    return _chosen(_C.find_unique(input, dim, False), return_inverse, return_counts)
+    return _unique(input, dim, False, return_inverse, return_counts)
 
 
 def unique_consecutive(
     input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> Any:
     """As :func:`unique`, but only equal neighbours are merged."""
-    return _chosen(_C.find_unique(input, dim, True), return_inverse, return_counts)
+    return _unique(input, dim, True, return_inverse, return_counts)
 
 
 def tensordot(a: Tensor, b: Tensor, dims: Any = 2, out: Tensor | None = None) -> Tensor:

@@ -7,7 +7,7 @@ import pytest
 
 import oneflow as flow
 
-SHAPES = [(70_001,), (1030, 131), (40_000, 3), (3, 40_000), (17, 65, 130), (5, 7, 9, 260)]
+SHAPES = [(70_001,), (1030, 131), (40_000, 3), (3, 40_000), (17, 65, 130), (5, 7, 9, 260), (40, 70, 13)]
 
 
 def layouts(shape, dtype):
@@ -22,7 +22,9 @@ def layouts(shape, dtype):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-@pytest.mark.parametrize("dtypes", [("float32", "float32"), ("int8", "float64"), ("int16", "int16")])
+@pytest.mark.parametrize(
+    "dtypes", [("float32", "float32"), ("int8", "float64"), ("int16", "int16"), ("int64", "int64")]
+)
 def test_pointwise(shape, dtypes):
     for a, b in itertools.product(layouts(shape, dtypes[1]), layouts(shape, dtypes[0])):
         expected = a * b
@@ -71,3 +73,67 @@ def test_casts_to_and_from_every_float16(dtype):
 def test_long_sums_stay_accurate(width):
     np.testing.assert_allclose(flow.full((1, width), 0.7).expand(3_000_000, width).mean(0).numpy(), 0.7, rtol=1e-5)
     assert flow.ones(5000, width, dtype=flow.float16).sum(0).tolist() == [5000] * width
+
+
+NARROW_BINARY = "add sub mul maximum floor_divide remainder lcm lt eq bitwise_xor bitwise_right_shift".split()
+
+
+@pytest.mark.parametrize("name", NARROW_BINARY)
+@pytest.mark.parametrize("dtype", ["uint8", "int8", "int16"])
+def test_narrow_integers_give_the_wrapped_results_of_int32(name, dtype):
+    limits = np.iinfo(dtype)
+    values = np.unique(np.r_[np.linspace(limits.min, limits.max, 256), 1, 2, 7, 8]).astype(dtype)
+    a, b = flow.tensor(values), flow.tensor(values[values != 0])[:, None]
+    result = getattr(flow, name)(a, b)
+    assert result.tolist() == getattr(flow, name)(a.int(), b.int()).to(result.dtype).tolist()
+
+
+@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+def test_signs_of_every_half(dtype):
+    halves = flow.arange(-(2**15), 2**15).to(flow.int16).view(getattr(flow, dtype))
+    for function in (flow.neg, flow.abs, lambda x: flow.copysign(x, x.flip(0)), lambda x: flow.copysign(x, -1.0)):
+        ours, expected = function(halves).float().numpy(), function(halves.float()).numpy()
+        np.testing.assert_array_equal(ours, expected)
+        assert np.array_equal(np.signbit(ours[ours == 0]), np.signbit(expected[ours == 0]))
+
+
+@pytest.mark.parametrize("length", [7, 8, 9, 16, 1001])
+def test_bytes_flip(length):
+    array = np.random.default_rng(0).integers(0, 256, (70, length), np.uint8)
+    assert np.array_equal(flow.tensor(array).flip(1).numpy(), array[:, ::-1])
+
+
+@pytest.mark.parametrize("k", [24, 25, 100, 500])
+@pytest.mark.parametrize("largest", [False, True])
+def test_topk_of_long_lines_is_the_start_of_a_stable_sort(k, largest):
+    array = np.random.default_rng(0).integers(0, 300, (9000, 3)).astype(np.float32)
+    array[:, 1].sort()
+    array[::700, 2] = np.nan
+    lines = flow.tensor(array)
+    assert lines.topk(k, 0, largest).indices.tolist() == lines.argsort(dim=0, descending=largest)[:k].tolist()
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int64"])
+def test_integer_products_in_every_layout(dtype):
+    for a, b in itertools.product(layouts((5, 70), dtype), layouts((70, 67), dtype)):
+        assert np.array_equal((flow.from_numpy(a) @ flow.from_numpy(b)).numpy(), a @ b)
+
+
+def test_equal_finds_a_difference_anywhere():
+    ones = flow.ones(200, 200)
+    assert flow.equal(ones, ones.clone())
+    for place in (0, 63, 64, ones.numel() - 1):
+        other = ones.clone()
+        other.view(-1)[place] = 2
+        assert not flow.equal(ones, other)
+        assert not flow.equal(ones.T, other.T)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("share", [0.0005, 0.5, 1])
+def test_true_elements_are_found_in_order(shape, share):
+    mask = np.random.default_rng(0).random(shape) < share
+    expected = np.argwhere(mask)
+    assert np.array_equal(flow.tensor(mask).nonzero().numpy(), expected)
+    assert np.array_equal(flow._C.find_true(flow.tensor(mask), 20).numpy(), expected[:20])
+    assert (flow._C.find_true(flow.tensor(mask), len(expected) + 3)[-3:] == -1).all()

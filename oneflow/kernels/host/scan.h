@@ -16,7 +16,7 @@ template <class Fold>
   constexpr int64_t kAbreast = 256;
   const int64_t step = backwards ? -lines.inner : lines.inner;
   for (int64_t line = begin, count = 0; line < end; line += count) {
-    count = std::min({end - line, lines.inner - line % lines.inner, kAbreast});
+    count = lines.inner == 1 ? 1 : std::min({end - line, lines.inner - line % lines.inner, kAbreast});
     int64_t at = lines.start_of(line) + (backwards ? (lines.length - 1) * lines.inner : 0);
     if (count == 1) {
       auto state = fold.read(at, 0);

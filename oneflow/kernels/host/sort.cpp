@@ -2,6 +2,7 @@
 #include <array>
 #include <bit>
 #include <numeric>
+#include <utility>
 
 #include "oneflow/base/thread_pool.h"
 #include "oneflow/kernels/portable/order.cuh"
@@ -71,24 +72,42 @@ void sort_places(Keyed* items, Keyed* spare, int64_t count, int64_t first, int64
   }
 }
 
-// The first few items of a line's order, found in one pass that seldom has to do more than compare.
-void read_leaders(const View& input, const Lines& lines, int64_t line, int64_t flip, std::span<Keyed> leaders) {
-  visit_dtype(input.dtype, [&]<class T> {
-    const T* values = input.data<T>() + lines.start_of(line);
-    const int64_t stride = lines.inner;
-    int64_t i = 0;
-    for (; i < std::ssize(leaders); ++i) insert({sort_key(values[i * stride]) ^ flip, i}, leaders.data(), &leaders[i]);
-    for (const int64_t length = lines.length; i < length; ++i) {
-      const T bar = values[leaders.back().index * stride];
-      if (flip == 0) {
-        while (i < length - 1 && values[i * stride] >= bar) ++i;
-      } else {
-        while (i < length - 1 && values[i * stride] <= bar) ++i;
-      }
-      const int64_t key = sort_key(values[i * stride]) ^ flip;
-      if (key < leaders.back().key) insert({key, i}, leaders.data(), &leaders.back());
+// Calls offer(item) for each item from `first` on that may come before the one that bar() gives. It seldom has to do
+// more than compare.
+template <class T, class Bar, class Offer>
+void offer_contenders(const T* values, const Lines& lines, int64_t flip, int64_t first, const Bar& bar,
+                      const Offer& offer) {
+  const int64_t stride = lines.inner;
+  for (int64_t i = first, length = lines.length; i < length; ++i) {
+    const T limit = values[bar().index * stride];
+    if (flip == 0) {
+      while (i < length - 1 && values[i * stride] >= limit) ++i;
+    } else {
+      while (i < length - 1 && values[i * stride] <= limit) ++i;
     }
-  });
+    if (const int64_t key = sort_key(values[i * stride]) ^ flip; key < bar().key) offer(Keyed{key, i});
+  }
+}
+
+// Finds the first k items of a line's order, for a few.
+template <class T>
+void insert_leaders(const T* values, const Lines& lines, int64_t flip, int64_t k, Keyed* items) {
+  for (int64_t i = 0; i < k; ++i) insert({sort_key(values[i * lines.inner]) ^ flip, i}, items, items + i);
+  offer_contenders(
+      values, lines, flip, k, [=] { return items[k - 1]; }, [=](Keyed item) { insert(item, items, items + k - 1); });
+}
+
+// The same for more, with room for 4 k items. Whenever 2 k have gathered, the worse half goes.
+template <class T>
+void sift_leaders(const T* values, const Lines& lines, int64_t flip, int64_t k, Keyed* items) {
+  int64_t count = 0;
+  const auto keep = [&](Keyed item) {
+    items[count++] = item;
+    if (count == 2 * k) sort_places(items, items + 2 * k, std::exchange(count, k), k - 1, k);
+  };
+  for (int64_t i = 0; i < 2 * k; ++i) keep({sort_key(values[i * lines.inner]) ^ flip, i});
+  offer_contenders(values, lines, flip, 2 * k, [=] { return items[k - 1]; }, keep);
+  sort_places(items, items + 2 * k, count, 0, k);
 }
 
 }  // namespace
@@ -97,18 +116,23 @@ void rank_elements(const View& input, int64_t k, int64_t dim, bool largest, cons
   const Lines lines = lines_along(input, dim);
   const Lines out_lines = lines_along(out, dim);
   const int64_t flip = largest ? -1 : 0;
+  const bool sifts = k < lines.length / 32;
   parallel_for(lines.count(), grain_for(4 * lines.length), [&](int64_t begin, int64_t end) {
-    const Scratch<Keyed> items(k <= kFew ? k : 2 * lines.length);
-    for (int64_t line = begin; line < end; ++line) {
-      if (k <= kFew) {
-        read_leaders(input, lines, line, flip, std::span(items.data(), k));
-      } else {
-        read_line(input, lines, line, flip, items.data());
-        sort_places(items.data(), items.data() + lines.length, lines.length, 0, k);
+    const Scratch<Keyed> items(k <= kFew || sifts ? 4 * k : 2 * lines.length);
+    visit_dtype(input.dtype, [&]<class T> {
+      for (int64_t line = begin; line < end; ++line) {
+        if (const T* values = input.data<T>() + lines.start_of(line); k <= kFew) {
+          insert_leaders(values, lines, flip, k, items.data());
+        } else if (sifts) {
+          sift_leaders(values, lines, flip, k, items.data());
+        } else {
+          read_line(input, lines, line, flip, items.data());
+          sort_places(items.data(), items.data() + lines.length, lines.length, 0, k);
+        }
+        int64_t* indices = out.data<int64_t>() + out_lines.start_of(line);
+        for (int64_t i = 0; i < k; ++i) indices[i * lines.inner] = items[i].index;
       }
-      int64_t* indices = out.data<int64_t>() + out_lines.start_of(line);
-      for (int64_t i = 0; i < k; ++i) indices[i * lines.inner] = items[i].index;
-    }
+    });
   });
 }
 

@@ -22,6 +22,15 @@ void extend_borders(const View& input, int64_t dim, int64_t before, int64_t afte
   pick_along(input, dim, bordered(input.size(dim), before, after, mode), out);
 }
 
+void extend_planes(const View& input, Ints pad, std::string_view mode, const View& out) {
+  const Bordered across = bordered(input.size(-1), pad[0], pad[1], mode);
+  const Bordered down = bordered(input.size(-2), pad[2], pad[3], mode);
+  visit_bits(out.dtype, [&]<class T> {
+    for_each_row(out.numel() / across.padded, across.padded,
+                 ExtendPlanes<T>{down, across, down.padded, input.data<T>(), out.data<T>()});
+  });
+}
+
 void fold_borders(const View& grad, int64_t dim, int64_t before, int64_t after, std::string_view mode,
                   const View& out) {
   const Lines lines = lines_along(out, dim, are_channels_last(grad, out));

@@ -2,9 +2,27 @@
 
 #include "oneflow/kernels/portable/rearrange.cuh"
 
-// The adjoint of padding: each place gathers the gradients of its copies.
 namespace oneflow::kernels {
 
+template <class T>
+struct ExtendPlanes {
+  static constexpr const char* kHeader = __FILE__;
+
+  void operator()(int64_t row, Range columns) const {
+    T* target = out + row * across.padded;
+    const int64_t y = down(height.peel(row));
+    const T* source = input + (row * down.size + y) * across.size;
+    across.visit(columns, [=](int64_t i, int64_t place) { target[i] = source[place]; });
+  }
+
+  Bordered down;
+  Bordered across;
+  Divisor height;
+  const T* input;
+  T* out;
+};
+
+// The adjoint of padding: each place gathers the gradients of its copies.
 template <class T>
 struct FoldRows {
   static constexpr const char* kHeader = __FILE__;

@@ -30,10 +30,16 @@ struct Batch {
     const int64_t states = 2 * all.longest + 1;
     const Scratch<T> table(walks * depth * states);
     const Lattice<T> lattice{all, log_probs.data<T>(), table.data(), depth};
-    for (int64_t done = 0; done < steps; ++done) {
+    for (int64_t done = 0, needed = steps_needed(); done < needed; ++done) {
       for_each_row(walks, states, AdvanceWalks<T>{lattice, done}, {.cost = 2 * kLogCost});
     }
     use(lattice);
+  }
+
+  // Lengths that lie on a GPU are not worth waiting for.
+  int64_t steps_needed() const {
+    if (input_lengths.device.is_cuda()) return log_probs.size(0);
+    return std::ranges::max(std::span(input_lengths.data<int64_t>(), input_lengths.numel()));
   }
 
   const View& log_probs;

@@ -115,7 +115,9 @@ struct Strided {
 // A dense tensor as outer x length x inner. Its lines run along the middle dimension.
 struct Lines {
   int64_t count() const { return outer * inner; }
-  int64_t start_of(int64_t line) const { return line / inner * length * inner + line % inner; }
+  int64_t start_of(int64_t line) const {
+    return inner == 1 ? line * length : line / inner * length * inner + line % inner;
+  }
 
   int64_t outer;
   int64_t length;

@@ -37,17 +37,30 @@ struct Stack {
   }
 };
 
+// One row of the product, in the loop order that reads b's memory in order.
+template <class T>
+void multiply_integer_row(GemmShape shape, Matrix<const T> a, Matrix<const T> b, T* __restrict sums) {
+  const bool takes_dots = a.column_stride == 1 && b.row_stride == 1;
+  std::fill_n(sums, shape.n, T{});
+  for (int64_t j = 0; takes_dots && j < shape.n; ++j) {
+    const T* column = b.from(0, j).data;
+    for (int64_t k = 0; k < shape.k; ++k) sums[j] = static_cast<T>(sums[j] + a.data[k] * column[k]);
+  }
+  for (int64_t k = 0; !takes_dots && k < shape.k; ++k) {
+    const T factor = *a.from(0, k).data;
+    const T* row = b.from(k, 0).data;
+    if (b.column_stride == 1) {
+      for (int64_t j = 0; j < shape.n; ++j) sums[j] = static_cast<T>(sums[j] + factor * row[j]);
+    } else {
+      for (int64_t j = 0; j < shape.n; ++j) sums[j] = static_cast<T>(sums[j] + factor * row[j * b.column_stride]);
+    }
+  }
+}
+
 template <class T>
 void multiply_integers(GemmShape shape, Matrix<const T> a, Matrix<const T> b, Matrix<T> c) {
   parallel_for(shape.m, grain_for(shape.n * shape.k), [&](int64_t begin, int64_t end) {
-    for (int64_t row = begin; row < end; ++row) {
-      T* sums = c.from(row, 0).data;
-      std::fill_n(sums, shape.n, T{});
-      for (int64_t k = 0; k < shape.k; ++k) {
-        const T factor = *a.from(row, k).data;
-        for (int64_t j = 0; j < shape.n; ++j) sums[j] = static_cast<T>(sums[j] + factor * *b.from(k, j).data);
-      }
-    }
+    for (int64_t row = begin; row < end; ++row) multiply_integer_row(shape, a.from(row, 0), b, c.from(row, 0).data);
   });
 }
 
