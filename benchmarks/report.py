@@ -16,6 +16,7 @@ RESULTS = Path(__file__).with_name("results.json")
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 CHART = PAGE.with_suffix(".svg")
 COLOURS = {"eager": "#2b6cb0", "graph": "#dd8a1f"}
+RIVALS = {"eager": "eager", "graph": "best"}
 
 Rows = dict[str, dict[str, Result]]
 
@@ -81,10 +82,10 @@ def chart(rows: Rows) -> str:
         return f'<rect x="{x:g}" y="{y:g}" width="{width:g}" height="{height:g}" fill="{colour}"/>'
 
     width, height = left + span + 50, bottom + 10
-    parts = [box(0, 0, width, height, "white"), text(left, 18, "Times as fast as PyTorch")]
+    parts = [box(0, 0, width, height, "white"), text(left, 18, "Times as fast (log scale)")]
     for index, (mode, colour) in enumerate(COLOURS.items()):
-        x = left + span - 120 + 70 * index
-        parts += [box(x, 9, 10, 10, colour), text(x + 14, 18, mode)]
+        x = left + span - 310 + 175 * index
+        parts += [box(x, 9, 10, 10, colour), text(x + 14, 18, f"{mode}, against PyTorch's {RIVALS[mode]}")]
     for tick in (2.0**power for power in range(low, high + 1)):
         parts.append(box(x_of(tick), top - 6, 1, bottom - top + 6, "#444" if tick == 1 else "#ddd"))
         parts.append(text(x_of(tick), top - 10, f"{tick:g}", "middle"))
