@@ -2,8 +2,8 @@
 #include <array>
 
 #include "oneflow/base/thread_pool.h"
+#include "oneflow/kernels/cpu/gemm/small.h"
 #include "oneflow/kernels/cpu/simd_math.h"
-#include "oneflow/kernels/cpu/small_gemm.h"
 #include "oneflow/kernels/scratch.h"
 #include "oneflow/kernels/view.h"
 

@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "oneflow/base/thread_pool.h"
+#include "oneflow/kernels/cpu/gemm/small.h"
 #include "oneflow/kernels/cpu/panel.h"
-#include "oneflow/kernels/cpu/small_gemm.h"
 #include "oneflow/kernels/view.h"
 
 // What both passes of attention share. Scores are made one block at a time, as keys x queries: with a query in each

@@ -4,7 +4,7 @@
 #include "oneflow/base/thread_pool.h"
 #include "oneflow/kernels/chained.h"
 #include "oneflow/kernels/cpu/conv/algorithms.h"
-#include "oneflow/kernels/cpu/depthwise.h"
+#include "oneflow/kernels/cpu/depthwise/depthwise.h"
 #include "oneflow/kernels/cpu/gemm/epilogue.h"
 #include "oneflow/kernels/view.h"
 

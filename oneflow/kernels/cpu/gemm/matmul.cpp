@@ -124,6 +124,15 @@ void linear(const View& input, const View& weight, const View& bias, const View&
   });
 }
 
+void linear_relu(const View& input, const View& weight, const View& bias, const View& out) {
+  linear(input, weight, bias, out);
+  visit_floating(out.dtype, [&]<class T> {
+    parallel_for(out.numel(), kParallelGrain, [data = out.data<T>()](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) data[i] = data[i] <= 0 ? 0 : data[i];
+    });
+  });
+}
+
 void matmul_then(const View& input, const View& other, const View& out, const MapChain& chain) {
   const Epilogue epilogue = {chain, out};
   if (out.ndim() > 2) {

@@ -106,7 +106,8 @@ class ChannelBlocks {
   static constexpr int64_t kSlots = 32;          // vector accumulators in a block
   static constexpr int64_t kRunElements = 2048;  // adjacent elements that keep the hardware prefetcher busy
   static constexpr int64_t kChannelCost = 256;   // the scalar work for one channel, in elements
-                                                 // Sums move from T to double after each chunk of rows.
+
+  // Sums move from T to double after each chunk of rows.
   static constexpr int64_t kChunkElements = 65536;
   static constexpr int64_t kMostChunkRows = 128;
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "oneflow/kernels/cpu/gemm/float64.h"
 #include "oneflow/kernels/cpu/gemm/tile.h"
-#include "oneflow/kernels/cpu/gemm_float64.h"
 
 // A product of blocks that already sit in the cache, on this thread. b is not packed, so it must have adjacent columns
 // and rows of whole vectors, as a Panel does.

@@ -1,4 +1,4 @@
-#include "oneflow/kernels/cpu/depthwise.h"
+#include "oneflow/kernels/cpu/depthwise/depthwise.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "oneflow/kernels/cpu/gemm_float64.h"
+#include "oneflow/kernels/cpu/gemm/float64.h"
 
 #include <algorithm>
 #include <limits>
@@ -11,8 +11,8 @@
 namespace oneflow::kernels::ONEFLOW_ISA {
 namespace {
 
-constexpr int64_t kLargestInt =
-    std::numeric_limits<int>::max() / 2;  // OpenBLAS takes sizes and strides as 32-bit integers
+// OpenBLAS takes sizes and strides as 32-bit integers.
+constexpr int64_t kLargestInt = std::numeric_limits<int>::max() / 2;
 constexpr int64_t kCopiedBlock = 512;
 
 // Nothing, if BLAS cannot read a matrix with these strides.
