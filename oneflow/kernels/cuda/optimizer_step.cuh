@@ -4,75 +4,11 @@
 #include <cstdint>
 
 #include "oneflow/kernels/cuda/packet.cuh"
-#include "oneflow/kernels/portable/fault.cuh"
+#include "oneflow/kernels/portable/number.cuh"
+#include "oneflow/kernels/portable/optimizers/element.cuh"
 
-// One kernel steps many parameters, whose addresses come with the launch. An optimizer is a Rule:
-//   kLists tensors for each parameter: itself, its gradient and its state, of which kReadOnly has a bit for each input;
-//   kScalars float32 values for each parameter, the first of which counts its steps;
-//   at<Number>(scalars), which gives a function that updates one Element;
-//   advance(scalars), which runs once all elements have been updated.
+// The kernel that runs a Rule of portable/optimizers. It steps many parameters, whose addresses come with the launch.
 namespace oneflow::cuda {
-
-// A number that came with the launch, or else one element in the GPU's memory.
-struct Hyperparameter {
-  operator double() const {
-    if (address == nullptr) return value;
-    return visit_dtype(dtype, [this]<class T> { return convert<double>(*static_cast<const T*>(address)); });
-  }
-
-  double value;
-  const void* address;
-  DType dtype;
-};
-
-// While a schedule holds the momentum at zero, the buffers rest. In a graph only the kernel can know that it does.
-struct Momentum {
-  operator double() const {
-    if (has_buffers) return value;
-    fault.check(value == 0);
-    return 0;
-  }
-
-  Hyperparameter value;
-  bool has_buffers;
-  kernels::Fault fault;
-};
-
-// One element of each of a parameter's tensors.
-template <class Number, int kLists>
-struct Element {
-  bool has(int list) const { return (given >> list & 1) != 0; }
-  Number& operator[](int list) { return values[list]; }
-
-  Number values[kLists];
-  unsigned given;
-};
-
-// The direction to descend along, with an L2 penalty.
-template <class Number>
-struct Gradient {
-  static Gradient of(bool maximize, double weight_decay) {
-    return {static_cast<Number>(maximize ? -1 : 1), static_cast<Number>(weight_decay)};
-  }
-
-  template <int kLists>
-  Number operator()(Element<Number, kLists>& element) const {
-    return weight_decay != 0 ? sign * element[1] + weight_decay * element[0] : sign * element[1];
-  }
-
-  Number sign;
-  Number weight_decay;
-};
-
-// What most rules share.
-struct CountedSteps {
-  static constexpr int kScalars = 1;
-  static constexpr unsigned kReadOnly = 0b10;
-
-  // Of the step that is being taken.
-  static double number_of(float* const* scalars) { return *scalars[0] + 1; }
-  static void advance(float* const* scalars) { *scalars[0] += 1; }
-};
 
 // A parameter's tensors, all dense and laid out alike.
 template <class Rule>
@@ -153,7 +89,7 @@ struct Step {
       }
     });
     for_each_lane<kLanes>([&](int lane) {
-      Element<Wide<T>, Rule::kLists> element = {{}, given};
+      kernels::optimizers::Element<Wide<T>, Rule::kLists> element = {{}, given};
       for_each_lane<Rule::kLists>([&](int list) { element[list] = packets[list][lane]; });
       update(element);
       for_each_lane<Rule::kLists>([&](int list) { packets[list].items[lane] = convert<T>(element[list]); });
@@ -167,7 +103,7 @@ struct Step {
   }
 
   Rule rule;
-  Hyperparameter skip;
+  kernels::Number<double> skip;
   bool advances;  // a launch of its own, since every block reads the scalars
   int size;
   Entry entries[kMostEntries];

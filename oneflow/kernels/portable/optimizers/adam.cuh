@@ -1,48 +1,43 @@
 #pragma once
 
 #include <cmath>
-#include <cstdint>
 
-#include "oneflow/kernels/cuda/optimizers/step.cuh"
+#include "oneflow/kernels/portable/optimizers/rule.cuh"
 
 // Adam, and the optimizers that share its running moments.
-namespace oneflow::cuda {
+namespace oneflow::kernels::optimizers {
 
 // Adam, NAdam, RAdam and Lamb all move by (mean * m + gradient * g) / (root * sqrt(v) + floor), with weights of their
 // own.
-template <class Number>
+template <class T>
 struct MoveWeights {
-  Number mean, gradient, root, floor;
+  T mean, gradient, root, floor;
 };
 
 // The running mean and mean square of the gradient, in the lists 2 and 3, and the largest such square in the list 4.
-template <class Number>
+template <class T>
 struct RunningMoments {
-  template <int kLists>
-  Number mean(Element<Number, kLists>& element, Number g) const {
-    return element[2] += mean_added * (g - element[2]);
-  }
+  auto mean(auto& element, auto g) const { return element[2] += mean_added * (g - element[2]); }
 
-  template <int kLists>
-  Number move(Element<Number, kLists>& element, const MoveWeights<Number>& weights) const {
-    const Number g = gradient(element);
-    Number square = element[3] = square_kept * element[3] + square_added * g * g;
-    if constexpr (kLists > 4) {
+  template <class Values>
+  auto move(Values& element, const MoveWeights<T>& weights) const {
+    const auto g = gradient(element);
+    auto square = element[3] = square_kept * element[3] + square_added * g * g;
+    if constexpr (Values::kLists > 4) {
       if (element.has(4)) square = element[4] = element[4] > square ? element[4] : square;
     }
     return (weights.mean * mean(element, g) + weights.gradient * g) /
-           (weights.root * std::sqrt(square) + weights.floor);
+           (weights.root * element.sqrt(square) + weights.floor);
   }
 
-  Gradient<Number> gradient;
-  Number mean_added, square_kept, square_added;
+  Gradient<T> gradient;
+  T mean_added, square_kept, square_added;
 };
 
 struct AdamOptions {
-  template <class Number>
-  RunningMoments<Number> moments() const {
-    return {Gradient<Number>::of(maximize, decoupled ? 0 : double{weight_decay}), Number(1 - beta1), Number(beta2),
-            Number(1 - beta2)};
+  template <class T>
+  RunningMoments<T> moments() const {
+    return {Gradient<T>::of(maximize, decoupled ? 0 : double{weight_decay}), T(1 - beta1), T(beta2), T(1 - beta2)};
   }
   double decoupled_decay() const { return decoupled ? double{weight_decay} : 0; }
 
@@ -59,31 +54,29 @@ struct AdamOptions {
   bool decoupled, maximize;
 };
 
-template <class Number>
+template <class T>
 struct AdamUpdate {
   static AdamUpdate of(const AdamOptions& options, double lr, const MoveWeights<double>& weights) {
-    return {options.moments<Number>(),
-            {Number(lr * weights.mean), Number(lr * weights.gradient), Number(weights.root), Number(weights.floor)},
-            Number(1 - lr * options.decoupled_decay())};
+    return {options.moments<T>(),
+            {T(lr * weights.mean), T(lr * weights.gradient), T(weights.root), T(weights.floor)},
+            T(1 - lr * options.decoupled_decay())};
   }
 
-  template <int kLists>
-  void operator()(Element<Number, kLists>& element) const {
-    element[0] = shrink * element[0] - moments.move(element, weights);
-  }
+  void operator()(auto& element) const { element[0] = shrink * element[0] - moments.move(element, weights); }
 
-  RunningMoments<Number> moments;
-  MoveWeights<Number> weights;
-  Number shrink;
+  RunningMoments<T> moments;
+  MoveWeights<T> weights;
+  T shrink;
 };
 
 struct Adam : CountedSteps {
   static constexpr const char* kHeader = __FILE__;
   static constexpr int kLists = 5;
+  static constexpr unsigned kOptional = 0b10000;
 
-  template <class Number>
-  AdamUpdate<Number> at(float* const* scalars) const {
-    return AdamUpdate<Number>::of(options, lr, options.weights(number_of(scalars), corrects_bias));
+  template <class T>
+  AdamUpdate<T> at(float* const* scalars) const {
+    return AdamUpdate<T>::of(options, lr, options.weights(number_of(scalars), corrects_bias));
   }
 
   AdamOptions options;
@@ -95,9 +88,9 @@ struct RAdam : CountedSteps {
   static constexpr const char* kHeader = __FILE__;
   static constexpr int kLists = 4;
 
-  template <class Number>
-  AdamUpdate<Number> at(float* const* scalars) const {
-    return AdamUpdate<Number>::of(options, lr, weights(number_of(scalars)));
+  template <class T>
+  AdamUpdate<T> at(float* const* scalars) const {
+    return AdamUpdate<T>::of(options, lr, weights(number_of(scalars)));
   }
 
   MoveWeights<double> weights(double step) const {
@@ -121,12 +114,12 @@ struct NAdam : CountedSteps {
   static constexpr int kLists = 4;
   static constexpr int kScalars = 2;
 
-  template <class Number>
-  AdamUpdate<Number> at(float* const* scalars) const {
+  template <class T>
+  AdamUpdate<T> at(float* const* scalars) const {
     const double step = number_of(scalars);
     const double product = next_product(scalars);
     const double next_mu = mu(step + 1);
-    return AdamUpdate<Number>::of(
+    return AdamUpdate<T>::of(
         options, lr,
         {next_mu / (1 - product * next_mu), (1 - mu(step)) / (1 - product), 1 / options.root_share(step), options.eps});
   }
@@ -147,23 +140,23 @@ struct Adamax : CountedSteps {
   static constexpr const char* kHeader = __FILE__;
   static constexpr int kLists = 4;
 
-  template <class Number>
+  template <class T>
   struct Update {
-    void operator()(Element<Number, kLists>& element) const {
-      const Number g = moments.gradient(element);
-      const Number faded = moments.square_kept * element[3];
-      const Number latest = std::fabs(g) + floor;
+    void operator()(auto& element) const {
+      const auto g = moments.gradient(element);
+      const auto faded = moments.square_kept * element[3];
+      const auto latest = (g < 0 ? -g : g) + floor;
       element[3] = faded > latest ? faded : latest;
       element[0] -= rate * moments.mean(element, g) / element[3];
     }
 
-    RunningMoments<Number> moments;
-    Number rate, floor;
+    RunningMoments<T> moments;
+    T rate, floor;
   };
 
-  template <class Number>
-  Update<Number> at(float* const* scalars) const {
-    return {options.moments<Number>(), Number(lr / options.mean_share(number_of(scalars))), Number(options.eps)};
+  template <class T>
+  Update<T> at(float* const* scalars) const {
+    return {options.moments<T>(), T(lr / options.mean_share(number_of(scalars))), T(options.eps)};
   }
 
   AdamOptions options;
@@ -174,26 +167,25 @@ struct Adamax : CountedSteps {
 struct LambDirection : CountedSteps {
   static constexpr const char* kHeader = __FILE__;
   static constexpr int kLists = 6;
+  static constexpr unsigned kOptional = 0b10000;
   static constexpr unsigned kReadOnly = 0b11;
 
-  template <class Number>
+  template <class T>
   struct Update {
-    void operator()(Element<Number, kLists>& element) const {
-      element[5] = adam.moments.move(element, adam.weights) + decay * element[0];
-    }
+    void operator()(auto& element) const { element[5] = adam.moments.move(element, adam.weights) + decay * element[0]; }
 
-    AdamUpdate<Number> adam;
-    Number decay;
+    AdamUpdate<T> adam;
+    T decay;
   };
 
-  template <class Number>
-  Update<Number> at(float* const* scalars) const {
-    return {AdamUpdate<Number>::of(options, 1, options.weights(number_of(scalars), corrects_bias)),
-            Number(options.decoupled_decay())};
+  template <class T>
+  Update<T> at(float* const* scalars) const {
+    return {AdamUpdate<T>::of(options, 1, options.weights(number_of(scalars), corrects_bias)),
+            T(options.decoupled_decay())};
   }
 
   AdamOptions options;
   bool corrects_bias;
 };
 
-}  // namespace oneflow::cuda
+}  // namespace oneflow::kernels::optimizers

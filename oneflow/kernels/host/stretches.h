@@ -3,14 +3,13 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "oneflow/base/function_ref.h"
-#include "oneflow/kernels/portable/tensor_lists.h"
+#include "oneflow/kernels/portable/optimizers/tensor_lists.h"
 #include "oneflow/kernels/view.h"
 
-// The walk that all optimizers share: over many parameters at once, with their gradients and their state.
-namespace oneflow::kernels {
+// The CPU's walk for an optimizer's step: over many parameters at once, with their gradients and their state.
+namespace oneflow::kernels::optimizers {
 
 inline constexpr size_t kMostTensorLists = 6;
 
@@ -29,6 +28,6 @@ struct Stretch {
 
 // Calls update() until it has seen every selected element once, with the work shared evenly among threads. Tensors of
 // 16 bits, or laid out unlike their parameter, pass through a buffer.
-void for_each_stretch(std::span<const TensorList> lists, Views selections, FunctionRef<void(const Stretch&)> update);
+void for_each_stretch(const Operands& operands, FunctionRef<void(const Stretch&)> update);
 
-}  // namespace oneflow::kernels
+}  // namespace oneflow::kernels::optimizers

@@ -1,11 +1,12 @@
-#include "oneflow/kernels/multi_tensor.h"
+#include "oneflow/kernels/host/stretches.h"
 
 #include <algorithm>
 
 #include "oneflow/base/thread_pool.h"
+#include "oneflow/kernels/loops.h"
 #include "oneflow/kernels/scratch.h"
 
-namespace oneflow::kernels {
+namespace oneflow::kernels::optimizers {
 namespace {
 
 constexpr int64_t kBufferElements = 1024;
@@ -35,32 +36,27 @@ int64_t offset_of(const View& tensor, Ints order, int64_t element) {
 }
 
 // Copies the elements [begin, begin + count) of a tensor, numbered in the same way.
-template <class Stored>
 void copy_elements(const View& tensor, Ints order, int64_t begin, int64_t count, std::byte* buffer,
                    Direction direction) {
-  using Wide = std::conditional_t<kIsHalf<Stored>, float, Stored>;
-  const int64_t run_length = order.empty() ? 1 : tensor.shape[order[0]];
-  const int64_t stride = order.empty() ? 0 : tensor.strides[order[0]];
-  auto* wide = reinterpret_cast<Wide*>(buffer);
+  const DType wide = widened(tensor.dtype);
+  const bool reads = direction == Direction::IntoBuffer;
+  const ConvertLoop loop = reads ? convert_loop(tensor.dtype, wide) : convert_loop(wide, tensor.dtype);
+  const int64_t stride = order.empty() ? 1 : tensor.strides[order[0]];
+  int64_t run_length = 1;
+  for (size_t i = 0; i < order.size() && tensor.strides[order[i]] == run_length * stride; ++i) {
+    run_length *= tensor.shape[order[i]];
+  }
   for (const int64_t end = begin + count; begin < end;) {
-    auto* stored = tensor.data<Stored>() + offset_of(tensor, order, begin);
+    std::byte* stored = tensor.bytes + offset_of(tensor, order, begin) * size_of(tensor.dtype);
     const int64_t run = std::min(end - begin, run_length - begin % run_length);
-    if (direction == Direction::IntoBuffer) {
-      for (int64_t i = 0; i < run; ++i) wide[i] = convert<Wide>(stored[i * stride]);
+    if (reads) {
+      loop(stored, stride, buffer, 1, run);
     } else {
-      for (int64_t i = 0; i < run; ++i) stored[i * stride] = convert<Stored>(wide[i]);
+      loop(buffer, 1, stored, stride, run);
     }
-    wide += run;
+    buffer += run * size_of(wide);
     begin += run;
   }
-}
-
-void copy(const View& tensor, Ints order, int64_t begin, int64_t count, std::byte* buffer, Direction direction) {
-  visit_dtype(tensor.dtype, [&]<class Stored> {
-    if constexpr (kIsHalf<Stored> || std::is_floating_point_v<Stored>) {
-      copy_elements<Stored>(tensor, order, begin, count, buffer, direction);
-    }
-  });
 }
 
 // Updates the elements [begin, end) of one parameter, numbered in the order that it has them in memory.
@@ -86,18 +82,21 @@ void update_parameter(std::span<const TensorList> lists, size_t index, int64_t b
   }
 
   const Dims order = nesting_of(parameter);
-  const Scratch<double> buffers(std::ssize(lists) * kBufferElements);
+  const int64_t buffer_bytes = kBufferElements * size_of(stretch.dtype);
+  const Scratch<std::byte> buffers(std::ssize(lists) * buffer_bytes);
   for (; begin < end; begin += kBufferElements) {
     point_at(begin);
     stretch.count = std::min(kBufferElements, end - begin);
     for (const size_t list : buffered) {
-      stretch.bytes[list] = reinterpret_cast<std::byte*>(buffers.data() + list * kBufferElements);
-      copy(lists[list].tensors[index], order, begin, stretch.count, stretch.bytes[list], Direction::IntoBuffer);
+      stretch.bytes[list] = buffers.data() + list * buffer_bytes;
+      copy_elements(lists[list].tensors[index], order, begin, stretch.count, stretch.bytes[list],
+                    Direction::IntoBuffer);
     }
     update(stretch);
     for (const size_t list : buffered) {
       if (!lists[list].written) continue;
-      copy(lists[list].tensors[index], order, begin, stretch.count, stretch.bytes[list], Direction::OutOfBuffer);
+      copy_elements(lists[list].tensors[index], order, begin, stretch.count, stretch.bytes[list],
+                    Direction::OutOfBuffer);
     }
   }
 }
@@ -120,8 +119,10 @@ void for_each_selected_run(const View& selection, Ints order, int64_t begin, int
 
 }  // namespace
 
-void for_each_stretch(std::span<const TensorList> lists, Views selections, FunctionRef<void(const Stretch&)> update) {
-  const Views parameters = lists[0].tensors;
+void for_each_stretch(const Operands& operands, FunctionRef<void(const Stretch&)> update) {
+  const std::span lists = operands.lists;
+  const Views parameters = operands.parameters();
+  const Views selections = operands.selections;
   int64_t granules = 0;
   for (const View& parameter : parameters) granules += ceil_div(parameter.numel(), kGranule);
   const auto update_granules = [&](int64_t begin, int64_t end) {
@@ -145,4 +146,4 @@ void for_each_stretch(std::span<const TensorList> lists, Views selections, Funct
   parallel_for(granules, grain, update_granules);
 }
 
-}  // namespace oneflow::kernels
+}  // namespace oneflow::kernels::optimizers

@@ -3,35 +3,36 @@
 #include <algorithm>
 #include <cmath>
 
-#include "oneflow/kernels/cuda/optimizers/step.cuh"
+#include "oneflow/kernels/portable/optimizers/rule.cuh"
 
-namespace oneflow::cuda {
+namespace oneflow::kernels::optimizers {
 
 struct Sgd : CountedSteps {
   static constexpr const char* kHeader = __FILE__;
   static constexpr int kLists = 3;
+  static constexpr unsigned kOptional = 0b100;
 
-  template <class Number>
+  template <class T>
   struct Update {
-    void operator()(Element<Number, kLists>& element) const {
+    void operator()(auto& element) const {
       auto& [parameter, grad, buffer] = element.values;
-      Number g = gradient(element);
-      if (kept != 0) {
+      auto g = gradient(element);
+      if (element.has(2) && kept != 0) {
         buffer = is_first_step ? g : kept * buffer + added * g;
         g = looks_ahead ? g + kept * buffer : buffer;
       }
       parameter -= rate * g;
     }
 
-    Gradient<Number> gradient;
-    Number rate, kept, added;
+    Gradient<T> gradient;
+    T rate, kept, added;
     bool looks_ahead, is_first_step;
   };
 
-  template <class Number>
-  Update<Number> at(float* const* scalars) const {
+  template <class T>
+  Update<T> at(float* const* scalars) const {
     const double kept = momentum;
-    return {Gradient<Number>::of(maximize, weight_decay), Number(lr), Number(kept), Number(1 - dampening), nesterov,
+    return {Gradient<T>::of(maximize, weight_decay), T(lr), T(kept), T(1 - dampening), nesterov,
             kept != 0 && number_of(scalars) == 1};
   }
 
@@ -51,21 +52,21 @@ struct AveragedSgd : CountedSteps {
   static constexpr int kLists = 3;
   static constexpr int kScalars = 3;
 
-  template <class Number>
+  template <class T>
   struct Update {
-    void operator()(Element<Number, kLists>& element) const {
+    void operator()(auto& element) const {
       auto& [parameter, grad, average] = element.values;
       parameter = shrink * parameter - rate * gradient(element);
       average = added == 1 ? parameter : average + added * (parameter - average);
     }
 
-    Gradient<Number> gradient;
-    Number added, rate, shrink;
+    Gradient<T> gradient;
+    T added, rate, shrink;
   };
 
-  template <class Number>
-  Update<Number> at(float* const* scalars) const {
-    return {Gradient<Number>::of(maximize, weight_decay), *scalars[1], *scalars[2], Number(1 - lambd * *scalars[2])};
+  template <class T>
+  Update<T> at(float* const* scalars) const {
+    return {Gradient<T>::of(maximize, weight_decay), *scalars[1], *scalars[2], T(1 - lambd * *scalars[2])};
   }
 
   void advance(float* const* scalars) const {
@@ -78,4 +79,4 @@ struct AveragedSgd : CountedSteps {
   bool maximize;
 };
 
-}  // namespace oneflow::cuda
+}  // namespace oneflow::kernels::optimizers
