@@ -32,7 +32,7 @@ def counter(name):
     """How many of these the stand-in has been given since the test began. A replay counts only as a graph's launch.
 
     They are ``launches``, ``modules``, ``allocations``, ``frees``, ``pinned_allocations``, ``pinned_frees``,
-    ``copies`` (between devices), ``copies_to_device``, ``copies_to_host``, ``bytes_to_host``, ``fills``,
+    ``copies`` (between devices), ``copies_to_device``, ``copies_to_host``, ``bytes_to_host``,
     ``synchronizations``, ``stream_waits``, ``captures``, ``graph_launches``, and the other libraries' kinds of work.
     """
     return driver.standin_counter(name.encode())

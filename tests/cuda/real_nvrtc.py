@@ -75,7 +75,7 @@ def main():
         print("Nothing has run on the stand-in.")
         return 0
 
-    names = sorted({line.split()[0] for line in LAUNCHES.read_text().splitlines()})
+    names = sorted(set(LAUNCHES.read_text().split()))
     folders = [PROGRAMS / name for name in names]
     folders = [folder for folder in folders if args.matching in (folder / "source.cu").read_text()]
     options = ["--Ofast-compile=max"] if args.quick else ["--ptxas-options=-v"]

@@ -17,7 +17,6 @@ SOURCE = """
 using namespace oneflow::cuda;
 
 struct alignas(16) Four { float values[4]; };
-struct Line { float slope, offset; };
 
 #define BODY(body) { const int i = threadIdx.x; body; }
 extern "C" __global__ void count(float* data) BODY(data[thread_in_grid()] = thread_in_grid())
@@ -26,13 +25,8 @@ extern "C" __global__ void sum_eights(float* data) BODY(data[i] = group_reduce(d
 extern "C" __global__ void misaligned(float* data) BODY(*reinterpret_cast<Four*>(data + 1) = Four{})
 extern "C" __global__ void skipped_barrier(float* data) BODY(if (i != 3) __syncthreads())
 extern "C" __global__ void two_barriers(float* data) BODY(if (i < 3) __syncthreads(); else __syncthreads())
-extern "C" __global__ void skipped_shuffle(float* data) BODY(if (i != 3) shuffle(i, 0))
-extern "C" __global__ void dynamic(float* data) BODY(dynamic_shared<float>()[i] = 0)
+extern "C" __global__ void skipped_shuffle(float* data) BODY(if (i != 3) shuffle_xor(i, 1))
 extern "C" __global__ void racy(float* data) BODY(__shared__ float all[64]; all[i] = 1; data[i] = all[63 - i])
-extern "C" __global__ void compose(float* data) {
-  const auto then = [](Line a, Line b) { return Line{a.slope * b.slope, a.offset * b.slope + b.offset}; };
-  data[threadIdx.x] = block_scan(Line{-1, data[threadIdx.x]}, then, Line{1, 0}).through.offset;
-}
 """
 SIZE = 64
 NOT_READY = 600
@@ -73,10 +67,10 @@ class Device:
     def stream(self):
         return made(self.driver.cuStreamCreate, 1)
 
-    def launch(self, name, threads=SIZE, blocks=1, stream=None, shared=0, data=None):
+    def launch(self, name, threads=SIZE, blocks=1, stream=None, data=None):
         function = made(self.driver.cuModuleGetFunction, self.module, name.encode())
         arguments = (c_void_p * 1)(ctypes.addressof(data or self.data))
-        return self.driver.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared, stream, arguments, None)
+        return self.driver.cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, 0, stream, arguments, None)
 
     def read(self):
         values = np.zeros(SIZE, np.float32)
@@ -110,12 +104,6 @@ def test_reductions(device, name, width):
     assert (device.read() == np.arange(SIZE).reshape(-1, width).sum(1).repeat(width)).all()
 
 
-def test_a_scan_keeps_the_order(device):
-    device.launch("count")
-    device.launch("compose")
-    assert device.read().tolist() == [(i + 1) // 2 for i in range(SIZE)]
-
-
 def test_a_missing_barrier_shows(device):
     device.launch("racy")
     assert np.isnan(device.read()).any()
@@ -125,14 +113,12 @@ def test_a_missing_barrier_shows(device):
     ("name", "options", "words"),
     [
         ("count", {"blocks": 2}, "offset 256 of an allocation of 256"),
-        ("count", {"threads": 1025}, "the block is empty or too large"),
+        ("count", {"threads": 513}, "the block is empty or too large"),
         ("count", {"blocks": 0}, "the grid is empty or too large"),
-        ("count", {"shared": 49 << 10}, "too much shared memory"),
         ("misaligned", {}, "misaligned"),
         ("skipped_barrier", {}, "63 wait at a barrier"),
         ("two_barriers", {}, "another barrier"),
         ("skipped_shuffle", {}, "the rest in a warp"),
-        ("dynamic", {"shared": 4 * SIZE - 4}, "not the GPU's memory"),
     ],
 )
 def test_mistakes_in_a_launch(device, name, options, words):

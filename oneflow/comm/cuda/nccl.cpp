@@ -3,6 +3,7 @@
 
 #include "oneflow/comm/cuda/watched_comm.h"
 #include "oneflow/device/cuda/context.h"
+#include "oneflow/device/cuda/events.h"
 #include "oneflow/device/cuda/libraries.h"
 #include "oneflow/device/cuda_plugin.h"
 
@@ -58,10 +59,7 @@ class NcclCommunicator final : public comm::Communicator {
   NcclCommunicator& operator=(const NcclCommunicator&) = delete;
 
   ~NcclCommunicator() override {
-    quietly([&] {
-      if (aside_ != nullptr) ONEFLOW_CUDA_CALL(driver, cuStreamDestroy, aside_);
-      if (caught_up_ != nullptr) ONEFLOW_CUDA_CALL(driver, cuEventDestroy, caught_up_);
-    });
+    if (aside_ != nullptr) quietly([&] { ONEFLOW_CUDA_CALL(driver, cuStreamDestroy, aside_); });
   }
 
   void all_reduce(const View& tensor, Reduction reduction) override {
@@ -111,12 +109,9 @@ class NcclCommunicator final : public comm::Communicator {
   void exchange(std::span<const Message> messages) override { pass(messages, stream_); }
 
   void pass_aside(const Message& message) override {
-    enter_context(device());
     if (aside_ == nullptr) aside_ = make_stream(device(), /*urgent=*/true);
-    if (caught_up_ == nullptr) ONEFLOW_CUDA_CALL(driver, cuEventCreate, &caught_up_, CU_EVENT_DISABLE_TIMING);
     // The communication stream has been made to wait for the tensor.
-    ONEFLOW_CUDA_CALL(driver, cuEventRecord, caught_up_, stream_);
-    ONEFLOW_CUDA_CALL(driver, cuStreamWaitEvent, aside_, caught_up_, 0);
+    order_streams(device(), stream_, device(), aside_);
     pass({&message, 1}, aside_);
     comm_.finish();
   }
@@ -151,7 +146,6 @@ class NcclCommunicator final : public comm::Communicator {
   WatchedComm comm_;
   cudaStream_t stream_;
   cudaStream_t aside_ = nullptr;
-  CUevent caught_up_ = nullptr;
 };
 
 class PluginNccl final : public comm::Nccl {

@@ -35,12 +35,9 @@ struct Includes {
 };
 
 // NVRTC does not tell its patch releases apart, but their sizes do.
-const std::string& compiler_identity() {
-  static const std::string& identity = *new std::string([] {
-    std::error_code ignored;
-    return concat(version_of(Library::nvrtc), " ", std::filesystem::file_size(path_of(Library::nvrtc), ignored));
-  }());
-  return identity;
+std::string compiler_identity() {
+  std::error_code ignored;
+  return concat(version_of(Library::nvrtc), " ", std::filesystem::file_size(path_of(Library::nvrtc), ignored));
 }
 
 // The device's own architecture, or the newest before it if NVRTC is older than the device.

@@ -10,6 +10,7 @@
 #include <memory>
 #include <mutex>
 
+#include "oneflow/base/immortal.h"
 #include "oneflow/device/cuda/compiler.h"
 #include "oneflow/device/cuda/context.h"
 #include "oneflow/device/cuda/faults.h"
@@ -18,10 +19,8 @@
 namespace oneflow::cuda {
 namespace {
 
-constexpr int64_t kMostThreads = 1024;
 constexpr Extent kLargestGrid = {2147483647, 65535, 65535};
 constexpr Extent kLargestBlock = {kMostThreads, kMostThreads, 64};
-constexpr size_t kSharedBytesUnasked = 48 << 10;
 
 bool is_empty(const Extent& extent) { return extent.x == 0 || extent.y == 0 || extent.z == 0; }
 
@@ -49,7 +48,6 @@ std::string entry_name(std::string_view body) {
 struct Function {
   CUfunction handle = nullptr;
   int most_threads = 0;
-  size_t declared_shared_bytes = 0;
 };
 
 class CompiledKernel final : public Kernel {
@@ -57,7 +55,7 @@ class CompiledKernel final : public Kernel {
   CompiledKernel(std::string_view source, std::string_view body) : source_(source), body_(body) {}
 
   void launch(const Grid& grid, const void* body, size_t bytes) const override {
-    const auto& [blocks, threads, shared_bytes] = grid;
+    const auto& [blocks, threads] = grid;
     if (is_empty(blocks)) return;
     const int64_t thread_count = threads.x * threads.y * threads.z;
     require(fits(blocks, kLargestGrid) && fits(threads, kLargestBlock) && thread_count <= kMostThreads,
@@ -67,11 +65,10 @@ class CompiledKernel final : public Kernel {
     enter_context(op.device);
     const Function* function = &loaded(op, bytes, false);
     if (thread_count > function->most_threads) function = &loaded(op, bytes, true);
-    if (function->declared_shared_bytes + shared_bytes > kSharedBytesUnasked) ask_for(*function, op, shared_bytes);
 
     void* parameter = const_cast<void*>(body);
     ONEFLOW_CUDA_CALL(driver, cuLaunchKernel, function->handle, blocks.x, blocks.y, blocks.z, threads.x, threads.y,
-                      threads.z, shared_bytes, op.stream, &parameter, nullptr);
+                      threads.z, /*sharedMemBytes=*/0, op.stream, &parameter, nullptr);
     static const bool kBlocks = is_switched_on("CUDA_LAUNCH_BLOCKING");
     if (kBlocks && !op.capturing) {
       ONEFLOW_CUDA_CALL(driver, cuStreamSynchronize, op.stream);
@@ -103,17 +100,7 @@ class CompiledKernel final : public Kernel {
     ONEFLOW_CUDA_CALL(driver, cuModuleGetFunction, &handle, module, name.c_str());
     int most_threads = 0;
     ONEFLOW_CUDA_CALL(driver, cuFuncGetAttribute, &most_threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, handle);
-    int declared = 0;
-    ONEFLOW_CUDA_CALL(driver, cuFuncGetAttribute, &declared, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, handle);
-    return {handle, most_threads, static_cast<size_t>(declared)};
-  }
-
-  // It asks for all there is, so that threads with different needs cannot undercut each other.
-  static void ask_for(const Function& function, const RunningOp& op, size_t shared_bytes) {
-    const size_t most = op.properties->shared_bytes - function.declared_shared_bytes;
-    require(shared_bytes <= most, "a kernel needs ", shared_bytes, " bytes of shared memory, but can have ", most);
-    ONEFLOW_CUDA_CALL(driver, cuFuncSetAttribute, function.handle, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                      static_cast<int>(most));
+    return {handle, most_threads};
   }
 
   std::string source_;
@@ -126,7 +113,7 @@ class CompiledKernel final : public Kernel {
 
 const Kernel& Kernel::of(std::string_view source, std::string_view body) {
   static std::mutex mutex;
-  static auto& kernels = *new std::map<std::string, CompiledKernel>;
+  static auto& kernels = immortal<std::map<std::string, CompiledKernel>>();
   const std::scoped_lock lock(mutex);
   return kernels.try_emplace(concat(body, "\n", source), source, body).first->second;
 }

@@ -1,8 +1,9 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <type_traits>
 #include <typeinfo>
@@ -11,6 +12,8 @@
 // header that both the host's compiler and NVRTC read, and is passed by value as the one parameter, so the two sides
 // cannot disagree about its arguments.
 namespace oneflow::cuda {
+
+inline constexpr int64_t kMostThreads = 1024;  // in a block
 
 struct Extent {
   int64_t x = 1;
@@ -21,8 +24,12 @@ struct Extent {
 struct Grid {
   Extent blocks;
   Extent threads;
-  size_t shared_bytes = 0;  // beyond what the kernel declares
 };
+
+// Enough threads for `count` items, but at most `most`, which is itself a power of two.
+inline int power_of_two_from(int64_t count, int64_t most) {
+  return static_cast<int>(std::bit_ceil(static_cast<uint64_t>(std::min(count, most))));
+}
 
 // Compiled for each device on its first launch there, or else read from the disk cache.
 class Kernel {

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "oneflow/base/error.h"
+#include "oneflow/base/immortal.h"
 #include "oneflow/device/cuda_settings.h"
 
 namespace oneflow::cuda {
@@ -101,7 +102,7 @@ struct Opened {
 
 const Opened& opened(Library library) {
   static std::recursive_mutex mutex;
-  static auto& all = *new std::array<Opened, kSources.size()>;
+  static auto& all = immortal<std::array<Opened, kSources.size()>>();
   const std::scoped_lock lock(mutex);
   Opened& entry = all[static_cast<size_t>(library)];
   if (entry.handle != nullptr) return entry;

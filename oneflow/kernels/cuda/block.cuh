@@ -34,31 +34,16 @@ struct Larger {
   }
 };
 
-// Hardware moves 32 bits at a time. A union would put the value in memory.
-template <class T, class Move>
-T shuffle_words(T value, const Move& move) {
+// The value of the lane whose number differs in the `flipped` bits. Hardware moves 32 bits at a time, and a union would
+// put the value in memory.
+template <class T>
+T shuffle_xor(T value, int flipped) {
   unsigned words[(sizeof(T) + 3) / 4] = {};
   memcpy(words, &value, sizeof(T));
   ONEFLOW_UNROLL
-  for (unsigned& word : words) word = move(word);
+  for (unsigned& word : words) word = __shfl_xor_sync(kAllLanes, word, flipped);
   memcpy(&value, words, sizeof(T));
   return value;
-}
-
-template <class T>
-T shuffle(const T& value, int lane) {
-  // NOLINTNEXTLINE(readability-suspicious-call-argument)
-  return shuffle_words(value, [=](unsigned word) { return __shfl_sync(kAllLanes, word, lane); });
-}
-
-template <class T>
-T shuffle_xor(const T& value, int flipped) {
-  return shuffle_words(value, [=](unsigned word) { return __shfl_xor_sync(kAllLanes, word, flipped); });
-}
-
-template <class T>
-T shuffle_up(const T& value, int distance) {
-  return shuffle_words(value, [=](unsigned word) { return __shfl_up_sync(kAllLanes, word, distance); });
 }
 
 // Over each run of `width` lanes, a power of two. All of them get the result, so `combine` must commute.
@@ -91,43 +76,6 @@ T group_reduce(T value, const Combine& combine, int width) {
 template <class T, class Combine>
 T block_reduce(const T& value, const Combine& combine) {
   return group_reduce(value, combine, threads_in_block());
-}
-
-// The combination of this lane's value with all those before it.
-template <class T, class Combine>
-T warp_scan(T value, const Combine& combine) {
-  ONEFLOW_UNROLL
-  for (int distance = 1; distance < kWarpSize; distance *= 2) {
-    const T earlier = shuffle_up(value, distance);
-    if (lane_in_warp() >= distance) value = combine(earlier, value);
-  }
-  return value;
-}
-
-template <class T>
-struct Scanned {
-  T before;   // without this thread's value
-  T through;  // with it
-  T total;
-};
-
-// Starts from `carried`, which is the identity or else the total of the stretch before.
-template <class T, class Combine>
-Scanned<T> block_scan(const T& value, const Combine& combine, T carried) {
-  const T within_warp = warp_scan(value, combine);
-  const T of_neighbour = shuffle_up(within_warp, 1);
-
-  __shared__ T of_warps[kWarpSize];
-  if (lane_in_warp() == kWarpSize - 1) of_warps[warp_in_block()] = within_warp;
-  __syncthreads();
-  T before_warp = carried;
-  for (int warp = 0; warp < threads_in_block() / kWarpSize; ++warp) {
-    if (warp == warp_in_block()) before_warp = carried;
-    carried = combine(carried, of_warps[warp]);
-  }
-  __syncthreads();  // before the next call writes
-  return {lane_in_warp() == 0 ? before_warp : combine(before_warp, of_neighbour), combine(before_warp, within_warp),
-          carried};
 }
 
 }  // namespace oneflow::cuda

@@ -5,35 +5,13 @@
 #include "oneflow/device/cuda/launch.h"
 #include "oneflow/device/cuda_runtime.h"
 #include "oneflow/kernels/cuda/copy_batch.h"
-#include "oneflow/kernels/cuda/formula_ops.h"
+#include "oneflow/kernels/cuda/formulas/formula_ops.h"
 #include "oneflow/kernels/cuda/frame.h"
+#include "oneflow/kernels/cuda/shared_axes.h"
+#include "oneflow/kernels/cuda/transpose.cuh"
 
 namespace oneflow::kernels {
 namespace {
-
-// One dimension of a copy, with its stride on each side.
-struct SharedAxis {
-  int64_t size;
-  int64_t to;
-  int64_t from;
-};
-
-// From the target's innermost, merged where both sides allow.
-SmallVector<SharedAxis, 6> shared_axes(const View& target, const View& source) {
-  const Dims strides = broadcast_strides(source.shape, source.strides, target.shape);
-  SmallVector<SharedAxis, 6> axes;
-  for (const int64_t dim : stride_order(target.strides)) {
-    const SharedAxis axis = {.size = target.shape[dim], .to = target.strides[dim], .from = strides[dim]};
-    if (axis.size == 1) continue;
-    if (!axes.empty() && axis.to == axes.back().size * axes.back().to &&
-        axis.from == axes.back().size * axes.back().from) {
-      axes.back().size *= axis.size;
-    } else {
-      axes.push_back(axis);
-    }
-  }
-  return axes;
-}
 
 void launch_transpose(const cuda::Grid& grid, const cuda::TransposeArguments& arguments, DType to, DType from) {
   const auto launch = [&]<class To, class From> { cuda::launch(grid, cuda::Transpose<To, From>{arguments}); };
@@ -115,41 +93,3 @@ void concatenate(Views tensors, int64_t dim, const View& out) {
 }
 
 }  // namespace oneflow::kernels
-
-namespace oneflow::cuda {
-
-void CopyBatch::add(const kernels::View& target, const kernels::View& source) {
-  if (target.numel() == 0) return;
-  auto axes = kernels::shared_axes(target, source);
-  if (axes.empty() || axes[0].to != 1) axes.insert(0, {.size = 1, .to = 1, .from = 1});
-  const kernels::SharedAxis row = axes[0];
-  const int64_t item = size_of(target.dtype);
-  const int64_t pitch = axes.size() == 2 ? axes[1].to * item : 0;
-  const int64_t bytes = target.numel() * item;
-  const bool goes_by_rows = row.from == 1 && (axes.size() < 2 || (axes.size() == 2 && axes[1].from == row.size));
-  if (!goes_by_rows || source.dtype != target.dtype || source.device != target.device ||
-      std::max(bytes, pitch) > INT32_MAX) {
-    return kernels::copy(target, source);
-  }
-  const uint64_t multiples = reinterpret_cast<uintptr_t>(source.bytes) | reinterpret_cast<uintptr_t>(target.bytes) |
-                             static_cast<uint64_t>(pitch | row.size * item);
-  const uint32_t word = multiples % kWidestAccess == 0 ? kWidestAccess : 1U << std::countr_zero(multiples | 4);
-  join_.pieces[count_++] = {.source = source.bytes,
-                            .target = target.bytes,
-                            .row = Level<uint32_t>::of(row.size * item / word, pitch / word),
-                            .words = static_cast<uint32_t>(bytes / word),
-                            .word_bytes = word};
-  most_words_ = std::max(most_words_, bytes / word);
-  if (count_ == Join::kMostPieces) flush();
-}
-
-void CopyBatch::flush() {
-  constexpr int64_t kThreads = 256;
-  constexpr int64_t kEnoughBlocks = 1024;
-  if (count_ == 0) return;
-  const int64_t threads = std::min(kThreads, round_up(most_words_, kWarpSize));
-  launch({.blocks = {std::min(ceil_div(most_words_, threads), kEnoughBlocks), count_}, .threads = {threads}}, join_);
-  count_ = most_words_ = 0;
-}
-
-}  // namespace oneflow::cuda

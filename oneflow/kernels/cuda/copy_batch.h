@@ -1,6 +1,6 @@
 #pragma once
 
-#include "oneflow/kernels/cuda/copy.cuh"
+#include "oneflow/kernels/cuda/copy_batch.cuh"
 #include "oneflow/kernels/view.h"
 
 namespace oneflow::cuda {

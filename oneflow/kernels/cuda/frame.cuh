@@ -8,12 +8,6 @@
 #include "oneflow/kernels/cuda/builtins.cuh"
 #include "oneflow/kernels/portable/fault.cuh"
 
-#ifdef __CUDA_ARCH__
-#define ONEFLOW_ROLLED _Pragma("unroll 1")
-#else
-#define ONEFLOW_ROLLED
-#endif
-
 // How pointwise kernels reach their operands. Elements are numbered by position, and each thread takes a pack of a few.
 // Strides, alignment and broadcasting are all run-time values on which every thread branches alike. These kernels wait
 // for memory, so that costs them little, and one compilation serves all layouts.

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "oneflow/base/immortal.h"
 #include "oneflow/base/small_vector.h"
 #include "oneflow/device/cuda/context.h"
 
@@ -27,8 +28,8 @@ class PlanCache {
  public:
   // Never destroyed: at exit, the libraries may be gone first.
   static PlanCache& of_running_op() {
-    static auto* const caches = new std::array<PlanCache, kMaxDevices>;
-    return (*caches)[running_op().device];
+    static auto& caches = immortal<std::array<PlanCache, kMaxDevices>>();
+    return caches[running_op().device];
   }
 
   // A key that is new gets a default Plan.

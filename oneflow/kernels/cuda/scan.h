@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 #include "oneflow/base/shape.h"
@@ -13,11 +12,8 @@ namespace oneflow::kernels {
 
 inline ScanPlan plan_scan(const Lines& lines, bool backwards) {
   constexpr int64_t kEnoughBlocks = 1024;
-  const auto power_of_two = [](int64_t least, uint64_t most) {
-    return static_cast<int>(std::min(std::bit_ceil(static_cast<uint64_t>(least)), most));
-  };
-  const int abreast = power_of_two(lines.inner, cuda::kWarpSize);
-  const int depth = power_of_two(ceil_div(lines.length, ScanPlan::kRun), ScanPlan::kThreads / abreast);
+  const int abreast = cuda::power_of_two_from(lines.inner, cuda::kWarpSize);
+  const int depth = cuda::power_of_two_from(ceil_div(lines.length, ScanPlan::kRun), ScanPlan::kThreads / abreast);
   ScanPlan plan{lines, backwards, abreast, depth, 1, lines.length};
   // A piece starts by joining the totals before it, so it should be longer than they are many.
   const int64_t pieces = std::min(kEnoughBlocks / plan.tasks(), static_cast<int64_t>(std::sqrt(lines.length)));

@@ -1,6 +1,5 @@
 #include "oneflow/kernels/cuda/sort.cuh"
 
-#include <bit>
 #include <memory>
 
 #include "oneflow/kernels/portable/for_each.h"
@@ -10,17 +9,14 @@ namespace oneflow::kernels {
 namespace {
 
 Tiling tiling_for(const Lines& lines, int64_t k) {
-  const auto power_of_two = [](int64_t least, uint64_t most) {
-    return static_cast<int>(std::min(std::bit_ceil(static_cast<uint64_t>(least)), most));
-  };
   if (k > 1) {
-    const int tile = power_of_two(lines.length, Tiling::kMostItems);
+    const int tile = cuda::power_of_two_from(lines.length, Tiling::kMostItems);
     return {tile, tile};
   }
   // The search for the least needs little sorting. With a thread for each line, neighbours read neighbouring memory.
   constexpr int64_t kEnoughThreads = 1 << 15;
   if (lines.inner > 1 && lines.count() >= kEnoughThreads) return {1, lines.length};
-  const int tile = power_of_two(ceil_div(lines.length, 16), Tiling::kThreads);
+  const int tile = cuda::power_of_two_from(ceil_div(lines.length, 16), Tiling::kThreads);
   const int64_t tiles = std::min(ceil_div(lines.length, 64 * tile), ceil_div(8 * kEnoughThreads, lines.count() * tile));
   return {tile, ceil_div(lines.length, tiles)};
 }

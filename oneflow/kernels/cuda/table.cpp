@@ -2,7 +2,7 @@
 
 #include "oneflow/device/cuda/context.h"
 #include "oneflow/device/cuda_plugin.h"
-#include "oneflow/kernels/cuda/formula_ops.h"
+#include "oneflow/kernels/cuda/formulas/formula_ops.h"
 
 namespace oneflow::cuda {
 namespace {

@@ -5,7 +5,8 @@
 #include <limits>
 #include <numbers>
 
-// The special functions that the C library lacks, for one number at a time.
+// The special functions that the C library lacks, for one number at a time. None calls itself, since the compiler could
+// then not tell how much stack a GPU's threads need.
 namespace oneflow::kernels::special {
 
 inline constexpr double kInfinity = std::numeric_limits<double>::infinity();
@@ -17,12 +18,7 @@ inline constexpr std::array kBernoulli = {1.0 / 6,  -1.0 / 30,     1.0 / 42, -1.
 // From here on, those series reach full precision.
 inline constexpr double kAsymptotic = 10;
 
-inline double digamma(double x) {
-  if (x == 0) return std::copysign(kInfinity, -x);
-  if (x < 0) {
-    const double fraction = x - std::floor(x);
-    return fraction > 0 ? digamma(1 - x) - std::numbers::pi / std::tan(std::numbers::pi * fraction) : kNan;
-  }
+inline double digamma_of_positive(double x) {
   // digamma(x) = digamma(x + 1) - 1 / x. The steps add up as one fraction, which takes a single division.
   double numerator = 0;
   double denominator = 1;
@@ -39,16 +35,15 @@ inline double digamma(double x) {
   return std::log(x) - inverse / 2 - series - numerator / denominator;
 }
 
-// The sum of (q + k)^-s over k from 0 on, by the Euler-Maclaurin formula.
-inline double zeta(double s, double q) {
-  if (s == 1) return kInfinity;
-  if (!(s > 1) || std::isnan(q)) return kNan;
-  if (q <= 0) {
-    const double fraction = q - std::floor(q);
-    if (!(fraction > 0)) return kInfinity;
-    // The terms with a negative base mirror a stretch of another such sum.
-    return s == std::floor(s) ? zeta(s, fraction) + std::pow(-1, s) * (zeta(s, 1 - fraction) - zeta(s, 1 - q)) : kNan;
-  }
+inline double digamma(double x) {
+  if (x == 0) return std::copysign(kInfinity, -x);
+  if (!(x < 0)) return digamma_of_positive(x);
+  const double fraction = x - std::floor(x);
+  return fraction > 0 ? digamma_of_positive(1 - x) - std::numbers::pi / std::tan(std::numbers::pi * fraction) : kNan;
+}
+
+// By the Euler-Maclaurin formula.
+inline double zeta_of_positive(double s, double q) {
   double total = 0;
   for (int k = 0; k < static_cast<int>(kAsymptotic) + 2; ++k, q += 1) total += s == 2 ? 1 / (q * q) : std::pow(q, -s);
   const double last = std::pow(q, -s);
@@ -62,6 +57,19 @@ inline double zeta(double s, double q) {
     order += 2;
   }
   return total;
+}
+
+// The sum of (q + k)^-s over k from 0 on.
+inline double zeta(double s, double q) {
+  if (s == 1) return kInfinity;
+  if (!(s > 1) || std::isnan(q)) return kNan;
+  if (q > 0) return zeta_of_positive(s, q);
+  const double fraction = q - std::floor(q);
+  if (!(fraction > 0)) return kInfinity;
+  if (s != std::floor(s)) return kNan;
+  // The terms with a negative base mirror a stretch of another such sum.
+  const double mirrored = zeta_of_positive(s, 1 - fraction) - zeta_of_positive(s, 1 - q);
+  return zeta_of_positive(s, fraction) + std::pow(-1, s) * mirrored;
 }
 
 // Winitzki's estimate, which is within 0.2%, refined by Halley's method.

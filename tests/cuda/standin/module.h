@@ -19,5 +19,4 @@ struct StandinEntry {
 int standin_barrier(int predicate);
 // Waits for the lanes, and gives all their values. Those of other lanes are garbage.
 void standin_exchange(unsigned lanes, unsigned long long value, unsigned long long* values);
-[[noreturn]] void standin_fail(const char* reason);
 }

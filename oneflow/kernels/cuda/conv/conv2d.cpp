@@ -4,7 +4,7 @@
 #include "oneflow/device/cuda/context.h"
 #include "oneflow/kernels/cuda/conv/direct.cuh"
 #include "oneflow/kernels/cuda/cudnn/graph.h"
-#include "oneflow/kernels/cuda/formula_ops.h"
+#include "oneflow/kernels/cuda/formulas/formula_ops.h"
 #include "oneflow/kernels/cuda/packet.h"
 #include "oneflow/kernels/portable/for_each.h"
 

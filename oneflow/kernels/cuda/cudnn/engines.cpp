@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "oneflow/device/cuda/events.h"
 #include "oneflow/device/out_of_memory.h"
 #include "oneflow/kernels/cuda/cudnn/graph.h"
 #include "oneflow/kernels/cuda/plan_cache.h"
@@ -97,26 +98,16 @@ bool meets(const Descriptor& config, Demands demands) {
   });
 }
 
-class Event {
- public:
-  Event() {
-    CUevent created = nullptr;
-    const auto destroy = ONEFLOW_CUDA_FUNCTION(driver, cuEventDestroy);
-    ONEFLOW_CUDA_CALL(driver, cuEventCreate, &created, CU_EVENT_DEFAULT);
-    event_ = {created, destroy};
-    ONEFLOW_CUDA_CALL(driver, cuEventRecord, created, running_op().stream);
-  }
-
-  float milliseconds_since(const Event& earlier) const {
-    float elapsed = 0;
-    ONEFLOW_CUDA_CALL(driver, cuEventSynchronize, event_.get());
-    ONEFLOW_CUDA_CALL(driver, cuEventElapsedTime, &elapsed, earlier.event_.get(), event_.get());
-    return elapsed;
-  }
-
- private:
-  std::unique_ptr<CUevent_st, decltype(&cuEventDestroy)> event_{nullptr, nullptr};
-};
+float milliseconds_of(FunctionRef<void()> queue_work) {
+  const RunningOp& op = running_op();
+  DriverEvent start(op.device, CU_EVENT_DEFAULT);
+  DriverEvent end(op.device, CU_EVENT_DEFAULT);
+  start.record_on(op.stream);
+  queue_work();
+  end.record_on(op.stream);
+  end.synchronize();
+  return start.milliseconds_until(end);
+}
 
 // Tries the engines that cuDNN suggests. A plan counts only once it has run, since some fail no earlier than that.
 class Search {
@@ -178,9 +169,9 @@ class Search {
     float least = 0;
     for (Plan& plan : plans) {
       bool ran = true;
-      const Event start;
-      for (int i = 0; i < kTimedRuns; ++i) ran = ran && runs(plan);
-      const float elapsed = Event().milliseconds_since(start);
+      const float elapsed = milliseconds_of([&] {
+        for (int i = 0; i < kTimedRuns; ++i) ran = ran && runs(plan);
+      });
       if (!ran || (quickest != nullptr && elapsed >= least)) continue;
       quickest = &plan;
       least = elapsed;

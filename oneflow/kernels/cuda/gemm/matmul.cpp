@@ -1,6 +1,6 @@
 #include <array>
 
-#include "oneflow/kernels/cuda/formula_ops.h"
+#include "oneflow/kernels/cuda/formulas/formula_ops.h"
 #include "oneflow/kernels/cuda/gemm/gemm.h"
 
 namespace oneflow::kernels {

@@ -9,8 +9,6 @@ namespace oneflow::cuda {
 template <class T>
 struct BatchNormTrain {
   static constexpr const char* kHeader = __FILE__;
-  static constexpr bool kReadsGrad = false;
-  using Element = T;
   using Number = Wide<T>;
   using Summer = DeviationSummer<Number>;
 
@@ -50,8 +48,6 @@ struct BatchNormTrain {
 template <class T>
 struct BatchNormEval {
   static constexpr const char* kHeader = __FILE__;
-  static constexpr bool kReadsGrad = false;
-  using Element = T;
   using Number = Wide<T>;
 
   Line<Number> finish(int64_t /*sample*/, int64_t channel, const Sums<double>& /*sums*/, bool /*leads*/) const {
@@ -71,8 +67,6 @@ struct BatchNormEval {
 template <class T>
 struct BatchNormBackward {
   static constexpr const char* kHeader = __FILE__;
-  static constexpr bool kReadsGrad = true;
-  using Element = T;
   using Number = Wide<T>;
   using Summer = GradientSummer<Number>;
 

@@ -1,17 +1,19 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
 #include <cstdint>
+#include <type_traits>
 
-#include "oneflow/kernels/cuda/norm/slices.cuh"
+#include "oneflow/kernels/cuda/block.cuh"
+#include "oneflow/kernels/cuda/norm/statistics.cuh"
+#include "oneflow/kernels/cuda/packet.cuh"
 
 // One kernel for all that sums over each channel, and then rewrites each element with what follows from the sums.
 // Both memory formats are samples x rows x channels x plane. Packets run along the plane, or else, where that is one
 // element as in channels-last, across the channels. A block has a tile of channels, and all or a part of their
 // elements.
 //
-// A Norm has Element, `input`, and `grad` if kReadsGrad. What else it has decides what is done:
+// A Norm has an `input`. What else it has decides what is done:
+//   `grad`, which is read beside the input;
 //   Summer begin(sample, channel), whose add(row, x, g) takes an element, and whose total() gives Sums<double>;
 //   Line<Number> finish(sample, channel, totals, leads), where one thread for each channel leads; and `out`.
 namespace oneflow::cuda {
@@ -58,8 +60,9 @@ struct ChannelKernel {
   static constexpr const char* kHeader = Norm::kHeader;
   static constexpr int kOwn = kAcross ? N : 1;  // channels of one thread
   static constexpr int kMostColumns = kAcross ? kWarpSize / N : 1;
+  static constexpr bool kReadsGrad = requires { &Norm::grad; };
 
-  using T = Norm::Element;
+  using T = std::remove_cvref_t<decltype(*Norm::input)>;
   using Number = Wide<T>;
   using Totals = ChannelSums<kOwn>;
 
@@ -116,7 +119,7 @@ struct ChannelKernel {
     const auto load = [&](int64_t position) {
       const int64_t offset = offset_of(place, position);
       Loaded loaded = {Packet<T, N>::at(norm.input + offset), {}};
-      if constexpr (Norm::kReadsGrad) loaded.g = Packet<T, N>::at(norm.grad + offset);
+      if constexpr (kReadsGrad) loaded.g = Packet<T, N>::at(norm.grad + offset);
       return loaded;
     };
     for_each_loaded({int64_t{blockIdx.y} * place.peers + place.rank, channels.rows * channels.packets_in_plane,
@@ -173,7 +176,7 @@ struct ChannelKernel {
       const auto value = [&](int lane) {
         const Line<Number>& line = lines[lane % kOwn];
         const Number y = (loaded.x[lane] - line.centre) * line.slope + line.offset;
-        return Norm::kReadsGrad ? y + loaded.g[lane] * line.of_grad : y;
+        return kReadsGrad ? y + loaded.g[lane] * line.of_grad : y;
       };
       Packet<T, N>::of(value).store(norm.out + offset_of(place, position));
     });
@@ -183,58 +186,5 @@ struct ChannelKernel {
   Stage stage;
   Norm norm;
 };
-
-// Sums x - pivot and its square. A thread sums about its own first element, which over its few elements cannot cancel
-// much. It then moves to the common pivot in double, where even an outlier does no harm.
-template <class Number>
-struct DeviationSummer {
-  void add(int64_t /*row*/, Number x, Number /*g*/) {
-    if (count++ == 0) own_pivot = x;
-    sums.plain += x - own_pivot;
-    sums.weighted += (x - own_pivot) * (x - own_pivot);
-  }
-
-  Sums<double> total() const {
-    const double shift = static_cast<double>(own_pivot) - pivot;
-    const double all = count * shift;
-    return {sums.plain + all, sums.weighted + shift * (2.0 * sums.plain + all)};
-  }
-
-  Number pivot;
-  Number own_pivot = 0;
-  int count = 0;
-  Sums<Number> sums = {};
-};
-
-template <class Number>
-struct Moments {
-  Number mean;
-  Number variance;
-
-  static Moments about(Number pivot, const Sums<double>& sums, double share) {
-    const double offset = sums.plain * share;
-    return {static_cast<Number>(pivot + offset),
-            static_cast<Number>(std::max(sums.weighted * share - offset * offset, 0.0))};
-  }
-};
-
-template <class Number>
-struct GradientSummer {
-  void add(int64_t /*row*/, Number x, Number g) { sums = sums + Sums<Number>{g, g * (x - centre)}; }
-  Sums<double> total() const { return {sums.plain, sums.weighted}; }
-
-  Number centre;
-  Sums<Number> sums = {};
-};
-
-template <class Number>
-Number inverse_deviation(Number variance, Number eps) {
-  return 1 / std::sqrt(variance + eps);
-}
-
-template <class Number>
-Number value_or(const Number* values, int64_t index, int absent) {
-  return values != nullptr ? values[index] : static_cast<Number>(absent);
-}
 
 }  // namespace oneflow::cuda

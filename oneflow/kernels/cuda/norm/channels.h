@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <initializer_list>
 
+#include "oneflow/device/cuda/context.h"
+#include "oneflow/device/cuda/launch.h"
 #include "oneflow/kernels/cuda/norm/channels.cuh"
-#include "oneflow/kernels/cuda/norm/slices.h"
+#include "oneflow/kernels/cuda/packet.h"
 #include "oneflow/kernels/scratch.h"
 
 // The host's side of channels.cuh.
@@ -32,15 +34,15 @@ class ChannelLaunch {
   ChannelLaunch(const ChannelShape& shape, int64_t element_bytes)
       : shape_(shape), positions_(shape.rows * (kAcross ? 1 : shape.plane / N)) {
     constexpr int64_t kTileBytes = 64;  // what memory delivers at a time
-    constexpr int64_t kMostThreads = kAcross ? 512 : 1024;
-    if (kAcross) columns_ = std::min(kTileBytes / (N * element_bytes), power_of_two_from(shape.channels / N));
+    constexpr int64_t kLargestBlock = kAcross ? 512 : kMostThreads;
+    if (kAcross) columns_ = power_of_two_from(shape.channels / N, kTileBytes / (N * element_bytes));
     tiles_ = kAcross ? ceil_div(shape.channels, columns_ * N) : shape.channels;
 
     const int64_t multiprocessors = running_op().properties->multiprocessors;
     const int64_t blocks = shape.samples * tiles_;
     // With blocks to spare, small ones take better turns at waiting for their sums.
     const int64_t small = blocks > 4 * multiprocessors ? 256 : 512;
-    const int64_t most = blocks > multiprocessors ? small : kMostThreads;
+    const int64_t most = blocks > multiprocessors ? small : kLargestBlock;
     const int64_t wanted = ceil_div(positions_, kLoadsInFlight) * columns_;
     threads_ = std::clamp<int64_t>(round_up(wanted, kWarpSize), kWarpSize, most);
     // A third of the multiprocessors draw nearly all that memory can give, and a few rounds cost less than a launch.
@@ -102,12 +104,11 @@ inline constexpr int kMostChannelLanes = 4;
 template <class Body>
 void visit_channels(const ChannelShape& shape, std::initializer_list<const kernels::View*> views, const Body& body) {
   const bool across = shape.plane == 1;
-  visit_packets<kMostChannelLanes>((*views.begin())->dtype, across ? shape.channels : shape.plane, views,
-                                   [&]<class T, int N> {
-                                     if (across)
-                                       return body.template operator()<T>(ChannelLaunch<N, true>(shape, sizeof(T)));
-                                     body.template operator()<T>(ChannelLaunch<N, false>(shape, sizeof(T)));
-                                   });
+  const auto visit = [&]<class T, int N> {
+    if (across) return body.template operator()<T>(ChannelLaunch<N, true>(shape, sizeof(T)));
+    body.template operator()<T>(ChannelLaunch<N, false>(shape, sizeof(T)));
+  };
+  visit_packets<kMostChannelLanes>((*views.begin())->dtype, across ? shape.channels : shape.plane, views, visit);
 }
 
 }  // namespace oneflow::cuda

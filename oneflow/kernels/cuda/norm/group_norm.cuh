@@ -49,8 +49,6 @@ struct GroupSums {
 template <class T>
 struct GroupDeviations {
   static constexpr const char* kHeader = __FILE__;
-  static constexpr bool kReadsGrad = false;
-  using Element = T;
   using Summer = DeviationSummer<Wide<T>>;
 
   Summer begin(int64_t sample, int64_t channel) const {
@@ -85,8 +83,6 @@ struct GroupMoments {
 template <class T>
 struct GroupNorm {
   static constexpr const char* kHeader = __FILE__;
-  static constexpr bool kReadsGrad = false;
-  using Element = T;
   using Number = Wide<T>;
 
   Line<Number> finish(int64_t sample, int64_t channel, const Sums<double>& /*sums*/, bool /*leads*/) const {
@@ -106,8 +102,6 @@ struct GroupNorm {
 template <class T>
 struct GroupGradients {
   static constexpr const char* kHeader = __FILE__;
-  static constexpr bool kReadsGrad = true;
-  using Element = T;
   using Summer = GradientSummer<Wide<T>>;
 
   Summer begin(int64_t sample, int64_t channel) const { return {mean[groups.of(sample, channel)]}; }
@@ -145,8 +139,6 @@ struct GroupCorrections {
 template <class T>
 struct GroupNormBackward {
   static constexpr const char* kHeader = __FILE__;
-  static constexpr bool kReadsGrad = true;
-  using Element = T;
   using Number = Wide<T>;
 
   Line<Number> finish(int64_t sample, int64_t channel, const Sums<double>& /*sums*/, bool /*leads*/) const {

@@ -1,6 +1,7 @@
 #include "oneflow/kernels/cuda/norm/layer_norm.cuh"
 
 #include "oneflow/kernels/cuda/norm/channels.h"
+#include "oneflow/kernels/cuda/norm/slices.h"
 #include "oneflow/kernels/portable/views.h"
 
 namespace oneflow::kernels {

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "oneflow/kernels/cuda/norm/channels.cuh"
+#include "oneflow/kernels/cuda/norm/slices.cuh"
 
 // Layer normalization, and RMS normalization, which is the same without a mean.
 namespace oneflow::cuda {
@@ -82,8 +83,6 @@ struct LayerNormBackward {
 template <class T>
 struct LayerNormParameterGrads {
   static constexpr const char* kHeader = __FILE__;
-  static constexpr bool kReadsGrad = true;
-  using Element = T;
   using Number = Wide<T>;
 
   struct Summer {

@@ -83,13 +83,4 @@ class Slice {
   int64_t start_;
 };
 
-// The two sums that a norm takes in one pass: of a value, and of that value times the centred input.
-template <class Number>
-struct Sums {
-  Number plain;
-  Number weighted;
-
-  Sums operator+(const Sums& other) const { return {plain + other.plain, weighted + other.weighted}; }
-};
-
 }  // namespace oneflow::cuda

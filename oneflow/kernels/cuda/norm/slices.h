@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 
 #include "oneflow/device/cuda/context.h"
@@ -12,22 +11,19 @@
 // The host's side of slices.cuh.
 namespace oneflow::cuda {
 
-inline int64_t power_of_two_from(int64_t count) { return std::bit_ceil(static_cast<uint64_t>(count)); }
-
 // A thread has one round of loads, unless the slice is too long for that.
 inline Slices slices_of(int64_t count, int64_t length, int64_t stride, int lanes) {
-  constexpr int64_t kMostThreads = 1024;
-  int64_t threads = std::min(power_of_two_from(ceil_div(length, lanes * kLoadsInFlight)), kMostThreads);
+  int threads = power_of_two_from(ceil_div(length, lanes * kLoadsInFlight), kMostThreads);
   if (stride > 1) {
     // Neighbouring slices share sectors of memory, so a warp should span as many as leaves the GPU busy.
     const Properties& device = *running_op().properties;
     const int64_t enough = int64_t{device.multiprocessors} * device.threads_per_multiprocessor / 2;
-    threads = std::min(threads, power_of_two_from(ceil_div(enough, count)));
+    threads = power_of_two_from(ceil_div(enough, count), threads);
   } else {
     // Neighbouring threads should fill a line of the cache.
-    threads = std::max(threads, std::min<int64_t>(power_of_two_from(ceil_div(length, lanes)), lanes == 1 ? 32 : 8));
+    threads = std::max(threads, power_of_two_from(ceil_div(length, lanes), lanes == 1 ? 32 : 8));
   }
-  return {count, length, stride, static_cast<int>(threads)};
+  return {count, length, stride, threads};
 }
 
 template <class Body>

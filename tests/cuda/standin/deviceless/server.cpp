@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <cstdio>
 #include <cstdlib>
 
 #include "protocol.h"
@@ -9,6 +10,7 @@ namespace {
 
 using standin::CudnnCall;
 
+// A release may want more keys, and ignores those it does not know.
 constexpr char kH100[] = R"({
   "deviceName": "NVIDIA H100 80GB HBM3", "deviceVer": 900, "driverVer": 13000, "cudaDeviceId": 0, "pciDeviceId": 0,
   "multiProcessorCount": 132, "warpSize": 32, "maxCtasPerSM": 32, "maxThreadsPerBlock": 1024, "maxThreadsPerSM": 2048,
@@ -16,7 +18,7 @@ constexpr char kH100[] = R"({
   "regsPerBlock": 65536, "maxRegistersPerSM": 65536,
   "maxSharedMemoryPerBlock": 49152, "maxSharedMemoryPerBlockOptin": 232448, "reservedSharedMemoryPerBlock": 1024,
   "totalGlobalMem": 85000000000, "l2CacheSize": 52428800, "smClockRateKHz": 1980000, "memClockRateKHz": 2619000,
-  "isTccDriver": 0, "supportCoopLaunch": 1})";
+  "memoryBusWidth": 5120, "isTccDriver": 0, "supportCoopLaunch": 1})";
 
 cudnnBackendDescriptor_t describe_device() {
   cudnnBackendDescriptor_t device = nullptr;
@@ -24,6 +26,10 @@ cudnnBackendDescriptor_t describe_device() {
       cudnnBackendSetAttribute(device, CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, CUDNN_TYPE_CHAR, sizeof(kH100),
                                kH100) ||
       cudnnBackendFinalize(device)) {
+    char reason[1024] = {};
+    cudnnGetLastErrorString(reason, sizeof(reason));
+    std::fprintf(stderr, "cuDNN %zu refuses the description of the H100 (%s). CUDNN_LOGLEVEL_DBG=1 tells more.\n",
+                 cudnnGetVersion(), reason);
     std::abort();
   }
   return device;

@@ -16,7 +16,6 @@ inline constexpr int kDevices = 2;
 inline constexpr int kHost = -1;
 inline constexpr int kMaxThreads = 1024;
 inline constexpr size_t kDefaultSharedBytes = 48 << 10;
-inline constexpr size_t kMaxSharedBytes = 227 << 10;
 
 // Thrown inside a call to make it return the status. With a reason it is also a violation.
 struct Refusal {
@@ -68,7 +67,6 @@ struct Launch {
   StandinCoordinates threads;
   Range image;
   Range static_shared;
-  size_t dynamic_shared_bytes;
   void** arguments;
 };
 

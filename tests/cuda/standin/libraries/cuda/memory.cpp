@@ -99,14 +99,6 @@ void copy(uintptr_t target, uintptr_t source, size_t bytes, CUstream stream) {
   if (to.pageable) synchronize(stream);
 }
 
-template <class T>
-void fill(CUdeviceptr target, T value, size_t size, CUstream stream) {
-  if (size == 0) return;
-  expect(on_current_device(pointer(target), size * sizeof(T)) && target % sizeof(T) == 0, CUDA_ERROR_INVALID_VALUE,
-         "the target is misaligned, or not on the current device");
-  submit(stream, "fills", [=] { std::fill_n(static_cast<T*>(pointer(target)), size, value); });
-}
-
 }  // namespace
 
 const Allocation* allocation_at(uintptr_t address) {
@@ -157,10 +149,6 @@ CUresult cuMemHostGetDevicePointer(CUdeviceptr* mapped, void* block, unsigned /*
   });
 }
 
-CUresult cuMemcpyAsync(CUdeviceptr target, CUdeviceptr source, size_t bytes, CUstream stream) {
-  SERVE(Context, copy(target, source, bytes, stream));
-}
-
 CUresult cuMemcpyHtoDAsync(CUdeviceptr target, const void* source, size_t bytes, CUstream stream) {
   SERVE(Context, expect_on(true, target), expect_on(false, address_of(source)),
         copy(target, address_of(source), bytes, stream));
@@ -183,8 +171,4 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr target, CUcontext to, CUdeviceptr source,
     expect(!is_capturing(stream), CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a peer copy cannot be captured");
     copy(target, source, bytes, stream);
   });
-}
-
-CUresult cuMemsetD8Async(CUdeviceptr target, unsigned char value, size_t size, CUstream stream) {
-  SERVE(Context, fill(target, value, size, stream));
 }

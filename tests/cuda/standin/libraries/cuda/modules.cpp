@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <memory>
-#include <vector>
+#include <utility>
 
 #include "driver.h"
 
@@ -24,8 +24,7 @@ struct CUmod_st {
 struct CUfunc_st {
   CUmodule module;
   const StandinEntry* entry;
-  size_t max_dynamic_shared_bytes = standin::kDefaultSharedBytes - module->static_shared_bytes;
-  unsigned most_threads = 0;
+  bool has_run = false;
 };
 
 // The ABI's way to a module's thread-local block, which it allocates on first use.
@@ -76,13 +75,12 @@ Range static_shared_of(const CUmod_st& module) {
   return {reinterpret_cast<uintptr_t>(__tls_get_addr(index)), module.static_shared_bytes};
 }
 
-// Tells the sweep with the real NVRTC which programs ran, and with how many threads.
-void log_launch(CUfunction function, unsigned threads) {
-  if (threads <= function->most_threads) return;
-  function->most_threads = threads;
+// Tells the sweep with the real NVRTC which programs ran.
+void log_launch(CUfunction function) {
+  if (std::exchange(function->has_run, true)) return;
   const char* path = std::getenv("STANDIN_LAUNCHES");
   if (std::FILE* log = path != nullptr ? std::fopen(path, "a") : nullptr) {
-    std::fprintf(log, "%s %u\n", function->module->program.c_str(), threads);
+    std::fprintf(log, "%s\n", function->module->program.c_str());
     std::fclose(log);
   }
 }
@@ -93,19 +91,7 @@ struct Arguments {
 };
 
 // The host may change its arguments as soon as the launch returns.
-std::shared_ptr<Arguments> copy_arguments(const StandinEntry& entry, void** given, void** extra) {
-  expect((given == nullptr) != (extra == nullptr), CUDA_ERROR_INVALID_VALUE, "give either arguments or a buffer");
-  void* packed = nullptr;
-  if (extra != nullptr) {
-    size_t size = 0;
-    for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-      if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER) packed = extra[1];
-      if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE) size = *static_cast<size_t*>(extra[1]);
-    }
-    expect(entry.parameter_count == 1 && size == entry.parameter_bytes[0], CUDA_ERROR_INVALID_VALUE,
-           "the buffer is not of the size of the kernel's one parameter");
-    given = &packed;
-  }
+std::shared_ptr<Arguments> copy_arguments(const StandinEntry& entry, void** given) {
   auto arguments = std::make_shared<Arguments>();
   size_t offset = 0;
   for (int i = 0; i < entry.parameter_count; ++i) {
@@ -117,8 +103,8 @@ std::shared_ptr<Arguments> copy_arguments(const StandinEntry& entry, void** give
   return arguments;
 }
 
-void launch(CUfunction function, StandinCoordinates blocks, StandinCoordinates threads, size_t shared_bytes,
-            CUstream stream, const std::shared_ptr<Arguments>& arguments) {
+void launch(CUfunction function, StandinCoordinates blocks, StandinCoordinates threads, CUstream stream,
+            const std::shared_ptr<Arguments>& arguments) {
   const CUmod_st& module = *function->module;
   const uint64_t thread_count = uint64_t{threads.x} * threads.y * threads.z;
   expect(module.device == current_device(), CUDA_ERROR_INVALID_HANDLE, "the function is of another context");
@@ -126,12 +112,11 @@ void launch(CUfunction function, StandinCoordinates blocks, StandinCoordinates t
          "the grid is empty or too large");
   expect(thread_count - 1 < static_cast<uint64_t>(function->entry->max_threads) && threads.z <= 64,
          CUDA_ERROR_INVALID_VALUE, "the block is empty or too large");
-  expect(shared_bytes <= function->max_dynamic_shared_bytes, CUDA_ERROR_INVALID_VALUE, "too much shared memory");
-  log_launch(function, thread_count);
+  log_launch(function);
   submit(stream, "launches", [=, &module] {
     try {
-      run_grid({function->entry, module.device, blocks, threads, module.image, static_shared_of(module), shared_bytes,
-                arguments->starts});
+      run_grid(
+          {function->entry, module.device, blocks, threads, module.image, static_shared_of(module), arguments->starts});
     } catch (Refusal& refusal) {
       refusal.reason += ", in $STANDIN_PROGRAMS/" + module.program + "/source.cu";
       throw;
@@ -156,26 +141,19 @@ CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* 
 
 CUresult cuFuncGetAttribute(int* value, CUfunction_attribute which, CUfunction function) {
   SERVE(Context, {
-    switch (which) {
-      case CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK: *value = function->entry->max_threads; break;
-      case CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES: *value = function->module->static_shared_bytes; break;
-      default: throw Refusal{CUDA_ERROR_INVALID_VALUE, "the stand-in lacks this attribute"};
-    }
-  });
-}
-
-CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute which, int value) {
-  SERVE(Context, {
-    expect(which == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0 &&
-               value + function->module->static_shared_bytes <= kMaxSharedBytes,
-           CUDA_ERROR_INVALID_VALUE, "too much shared memory, or another attribute");
-    function->max_dynamic_shared_bytes = value;
+    expect(which == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, CUDA_ERROR_INVALID_VALUE,
+           "the stand-in lacks this attribute");
+    *value = function->entry->max_threads;
   });
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z,
                         unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
                         CUstream stream, void** arguments, void** extra) {
-  SERVE(Context, launch(function, {blocks_x, blocks_y, blocks_z}, {threads_x, threads_y, threads_z}, shared_bytes,
-                        stream, copy_arguments(*function->entry, arguments, extra)));
+  SERVE(Context, {
+    expect(shared_bytes == 0 && extra == nullptr, CUDA_ERROR_INVALID_VALUE,
+           "the stand-in lacks dynamic shared memory and packed arguments");
+    launch(function, {blocks_x, blocks_y, blocks_z}, {threads_x, threads_y, threads_z}, stream,
+           copy_arguments(*function->entry, arguments));
+  });
 }

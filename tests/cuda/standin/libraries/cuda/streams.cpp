@@ -73,7 +73,6 @@ constexpr size_t kQueueDepth = 1024;
 
 // The first of them are the devices' default streams.
 auto& streams = *new std::vector<CUstream>{new CUstream_st{0, true}, new CUstream_st{1, true}};
-thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 // A real GPU would refuse all calls from then on. The stand-in tells once, so that other tests can run.
 bool work_failed = false;
 
@@ -237,12 +236,10 @@ void synchronize_device(int device) {
 bool is_capturing(CUstream stream) { return resolve(stream)->capture != nullptr; }
 
 void forbid_during_capture() {
-  if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
   for (CUstream stream : streams) {
     Capture* capture = stream->capture.get();
     if (capture == nullptr || capture->mode == CU_STREAM_CAPTURE_MODE_RELAXED) continue;
-    const bool binds_all = capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL && thread_mode == capture->mode;
-    if (binds_all || capture->thread == std::this_thread::get_id()) {
+    if (capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL || capture->thread == std::this_thread::get_id()) {
       invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "not allowed during a capture");
     }
   }
@@ -309,10 +306,6 @@ CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned /*flags*/) {
   SERVE(Driver, count("stream_waits"), wait(resolve(stream), event));
 }
 
-CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void* data) {
-  SERVE(Context, submit(stream, "host_functions", [=] { function(data); }));
-}
-
 CUresult cuEventCreate(CUevent* event, unsigned flags) {
   SERVE(Context, *event = new CUevent_st{current_device(), (flags & CU_EVENT_DISABLE_TIMING) == 0});
 }
@@ -340,8 +333,6 @@ CUresult cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end) {
   });
 }
 
-CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) { SERVE(Driver, std::swap(*mode, thread_mode)); }
-
 CUresult cuStreamBeginCapture(CUstream given, CUstreamCaptureMode mode) {
   SERVE(Driver, {
     CUstream stream = resolve(given);
@@ -354,15 +345,6 @@ CUresult cuStreamBeginCapture(CUstream given, CUstreamCaptureMode mode) {
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
   SERVE(Driver, *graph = nullptr, *graph = end_capture(resolve(stream)));
-}
-
-CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
-  SERVE(Driver, {
-    const Capture* capture = resolve(stream)->capture.get();
-    *status = capture == nullptr     ? CU_STREAM_CAPTURE_STATUS_NONE
-              : capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
-                                     : CU_STREAM_CAPTURE_STATUS_ACTIVE;
-  });
 }
 
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph, unsigned long long /*flags*/) {

@@ -15,7 +15,6 @@
 
 extern "C" {
 StandinCoordinates threadIdx, blockIdx, blockDim, gridDim;
-alignas(1024) thread_local unsigned char oneflow_dynamic_shared[standin::kMaxSharedBytes];
 }
 
 namespace standin {
@@ -107,7 +106,6 @@ void run_threads() {
 void run_block(Block& state) {
   block = &state;
   std::memset(reinterpret_cast<void*>(launch->static_shared.start), 0xFF, launch->static_shared.bytes);
-  std::memset(oneflow_dynamic_shared, 0xFF, launch->dynamic_shared_bytes);
   while (state.ended < state.size && failure[0] == '\0') {
     if (!state.ready.empty()) {
       Fiber* next = state.ready.back();
@@ -129,8 +127,7 @@ void run_block(Block& state) {
 }
 
 [[gnu::noinline]] void check_elsewhere(uintptr_t address, size_t bytes, bool write) {
-  const Range dynamic_shared{reinterpret_cast<uintptr_t>(oneflow_dynamic_shared), launch->dynamic_shared_bytes};
-  if (launch->static_shared.holds(address, bytes) || dynamic_shared.holds(address, bytes)) return;
+  if (launch->static_shared.holds(address, bytes)) return;
   if (!write && launch->image.holds(address, bytes)) return;
   for (const StandinCoordinates* builtin : {&threadIdx, &blockIdx, &blockDim, &gridDim}) {
     if (!write && Range{reinterpret_cast<uintptr_t>(builtin), sizeof *builtin}.holds(address, bytes)) return;
@@ -180,8 +177,6 @@ void run_grid(const Launch& given) {
 
 extern "C" {
 
-void standin_fail(const char* reason) { fail("fails: %s", reason); }
-
 int standin_barrier(int predicate) {
   const void* here = __builtin_return_address(0);
   if (!block->at_barrier.empty() && block->barrier != here) fail("%s", "waits at another barrier than the others");
@@ -216,7 +211,7 @@ void standin_exchange(unsigned lanes, unsigned long long value, unsigned long lo
       const int i = block->backwards ? order : 31 - order;
       if ((lanes >> i & 1) == 0) continue;
       if (warp.named[i] != lanes) fail("names the lanes %#x, but lane %d names %#x", lanes, i, warp.named[i]);
-      if (warp.fibers[i]->exchanged != nullptr) std::memcpy(warp.fibers[i]->exchanged, all, sizeof all);
+      std::memcpy(warp.fibers[i]->exchanged, all, sizeof all);
       block->ready.push_back(warp.fibers[i]);
     }
     warp.waiting &= ~lanes;

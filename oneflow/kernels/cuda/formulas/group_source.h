@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "oneflow/kernels/cuda/formula_text.h"
+#include "oneflow/kernels/cuda/formulas/formula_text.h"
 #include "oneflow/kernels/cuda/frame.h"
 #include "oneflow/kernels/pointwise_group.h"
 

@@ -3,7 +3,7 @@
 #include "oneflow/device/cuda/context.h"
 #include "oneflow/device/cuda_plugin.h"
 #include "oneflow/kernels/cuda/copy_batch.h"
-#include "oneflow/kernels/cuda/group_launch.h"
+#include "oneflow/kernels/cuda/formulas/group_launch.h"
 #include "oneflow/kernels/cuda/random.h"
 
 namespace oneflow::cuda {

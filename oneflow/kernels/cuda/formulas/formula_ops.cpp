@@ -1,9 +1,9 @@
-#include "oneflow/kernels/cuda/formula_ops.h"
+#include "oneflow/kernels/cuda/formulas/formula_ops.h"
 
 #include <numeric>
 #include <unordered_map>
 
-#include "oneflow/kernels/cuda/group_launch.h"
+#include "oneflow/kernels/cuda/formulas/group_launch.h"
 
 namespace oneflow::cuda {
 namespace {

@@ -1,4 +1,4 @@
-#include "oneflow/kernels/cuda/group_source.h"
+#include "oneflow/kernels/cuda/formulas/group_source.h"
 
 #include <algorithm>
 #include <array>
@@ -34,8 +34,8 @@ class Printer {
                                  "  static constexpr int kWidth = ", variant.width, ";\n");
     if (group_.reduction) members += reduction_members(*group_.reduction);
     members += run_function();
-    return {.text = concat("#include \"oneflow/kernels/cuda/", kind, ".cuh\"\n",
-                           formulas_.empty() ? "" : "#include \"oneflow/kernels/cuda/formula.cuh\"\n",
+    return {.text = concat("#include \"oneflow/kernels/cuda/formulas/", kind, ".cuh\"\n",
+                           formulas_.empty() ? "" : "#include \"oneflow/kernels/cuda/formulas/formula.cuh\"\n",
                            "namespace oneflow::cuda {\n", formulas_, "struct ", name, " {\n", members, "};\n}\n"),
             .body = concat("oneflow::cuda::", group_.reduction ? "Reduce" : "Map", "Kernel<oneflow::cuda::", name, ">"),
             .divides_integers = divides_integers_};

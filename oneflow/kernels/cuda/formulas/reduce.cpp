@@ -1,9 +1,8 @@
-#include "oneflow/kernels/cuda/reduce.cuh"
+#include "oneflow/kernels/cuda/formulas/reduce.cuh"
 
 #include <algorithm>
-#include <bit>
 
-#include "oneflow/kernels/cuda/group_launch.h"
+#include "oneflow/kernels/cuda/formulas/group_launch.h"
 #include "oneflow/kernels/scratch.h"
 
 namespace oneflow::cuda {
@@ -17,8 +16,6 @@ int64_t count_of(std::span<const Axis> axes) {
   for (const Axis& axis : axes) count *= axis.size;
   return count;
 }
-
-int64_t power_above(int64_t count) { return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count))); }
 
 // The host's form of a ReduceSide.
 struct Side {
@@ -63,12 +60,12 @@ struct Pass {
     // A block has enough threads along the innermost dimension to use whole cache lines.
     const int64_t outputs = kept.packs();
     const int64_t terms = folded.packs();
-    const int64_t most = kMostReducingThreads / (across ? std::min<int64_t>(power_above(outputs), 16) : 1);
-    folded.threads = across ? 1 : std::min<int64_t>(power_above(terms), kWarpSize);
+    const int64_t most = kMostReducingThreads / (across ? power_of_two_from(outputs, 16) : 1);
+    folded.threads = across ? 1 : power_of_two_from(terms, kWarpSize);
     while (folded.threads < most && 2 * folded.threads < terms && outputs * folded.threads < kEnoughThreads) {
       folded.threads *= 2;
     }
-    kept.threads = std::min(kMostReducingThreads / folded.threads, power_above(outputs));
+    kept.threads = power_of_two_from(outputs, kMostReducingThreads / folded.threads);
   }
 
   // Into how many partial totals to cut each.

@@ -1,13 +1,10 @@
-#include "oneflow/kernels/cuda/map.cuh"
+#include "oneflow/kernels/cuda/formulas/map.cuh"
 
 #include <algorithm>
 
-#include "oneflow/kernels/cuda/group_launch.h"
-#include "oneflow/kernels/portable/fault.h"
+#include "oneflow/kernels/cuda/formulas/group_launch.h"
 
 namespace oneflow::cuda {
-
-kernels::Fault CompiledGroup::division_fault() { return kernels::make_fault("integer division by zero"); }
 
 void launch_map(const Operands& operands, int64_t count, FindVariant find) {
   constexpr int64_t kThreads = 256;

@@ -2,7 +2,8 @@
 
 #include "oneflow/base/function_ref.h"
 #include "oneflow/device/cuda/launch.h"
-#include "oneflow/kernels/cuda/group_source.h"
+#include "oneflow/kernels/cuda/formulas/group_source.h"
+#include "oneflow/kernels/portable/fault.h"
 
 // Launching the kernel of a group, whether that is one op or many.
 namespace oneflow::cuda {
@@ -15,7 +16,7 @@ struct CompiledGroup {
   template <class Arguments>
   void launch(const Grid& grid, Arguments& arguments) const {
     static_assert(sizeof(arguments) <= 4096);
-    if (divides_integers) arguments.frame.fault = division_fault();
+    if (divides_integers) arguments.frame.fault = kernels::make_fault("integer division by zero");
     kernel.launch(grid, &arguments, sizeof(arguments));
   }
 
@@ -25,8 +26,6 @@ struct CompiledGroup {
  private:
   explicit CompiledGroup(const GroupSource& source)
       : kernel(Kernel::of(source.text, source.body)), divides_integers(source.divides_integers) {}
-
-  static kernels::Fault division_fault();
 };
 
 using Operands = SmallVector<Elements, SmallFrame::kOperands>;
