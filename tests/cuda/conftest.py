@@ -47,9 +47,10 @@ def no_violations():
         pytest.fail("\n".join(violations), pytrace=False)
 
 
-@pytest.fixture(autouse=True, scope="session")
-def full_precision():
+@pytest.fixture(autouse=True)
+def seeded_and_without_tf32(monkeypatch):
     """The CPU, which is the oracle, has no TF32."""
     import oneflow as flow
 
-    flow.backends.cudnn.allow_tf32 = False
+    flow.manual_seed(0)
+    monkeypatch.setattr(flow.backends.cudnn, "allow_tf32", False)

@@ -2,14 +2,10 @@ import math
 
 import machine
 import pytest
-from library_checks import FLOATS, assert_agrees, assert_near, misaligned, values
+from comparison import FLOATS, assert_agrees, assert_near, misaligned, values
 
 import oneflow as flow
 from oneflow.nn import functional
-
-
-def setup_function():
-    flow.manual_seed(0)
 
 
 def check(dtype, heads=(2, 2), queries=17, keys=19, features=(8, 16), mask=None, arrange=lambda x: x, **options):

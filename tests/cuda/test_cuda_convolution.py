@@ -1,8 +1,9 @@
 import contextlib
+import ctypes
 
 import machine
 import pytest
-from library_checks import FLOATS, ask_cudnn_standin, assert_agrees, assert_near, misaligned, values
+from comparison import FLOATS, assert_agrees, assert_near, misaligned, values
 
 import oneflow as flow
 from oneflow.backends import cudnn
@@ -23,8 +24,10 @@ CONVOLUTIONS = {
 }
 
 
-def setup_function():
-    flow.manual_seed(0)
+def ask_cudnn_standin(what):
+    function = getattr(ctypes.CDLL(str(machine.STANDIN / "libcudnn.so.9")), f"standin_{what}")
+    function.restype = ctypes.c_int64
+    return function()
 
 
 def check(name, dtype=flow.float32, arrange=lambda x: x):

@@ -14,12 +14,6 @@ RUNS = 4
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-@pytest.fixture(autouse=True)
-def exact_convolutions(monkeypatch):
-    monkeypatch.setattr(flow.backends.cudnn, "allow_tf32", False)
-    flow.manual_seed(0)
-
-
 def randn(*shape):
     return flow.randn(*shape).cuda()
 

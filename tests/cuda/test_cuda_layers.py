@@ -27,9 +27,7 @@ def assert_same_on_both(run):
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(("name", "inputs", "args", "kwargs"), CASES)
-def test_layers(name, inputs, args, kwargs, monkeypatch):
-    monkeypatch.setattr(flow.backends.cudnn, "allow_tf32", False)
-
+def test_layers(name, inputs, args, kwargs):
     def run(device):
         flow.manual_seed(0)
         layer = build(flow, name, args, kwargs).to(device, flow.float32)

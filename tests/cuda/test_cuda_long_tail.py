@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from comparison import results_and_gradients
 
 import oneflow as flow
 import oneflow.nn.functional as F
@@ -27,13 +28,9 @@ def with_ties(*shape, dtype=flow.float32):
 
 def results_on(device, function, tensors, grad):
     inputs = [tensor.detach().clone().to(device) for tensor in tensors]
-    leaves = [tensor.requires_grad_() for tensor in inputs if grad and tensor.is_floating_point()]
-    results = function(*inputs)
-    results = [*results] if isinstance(results, tuple) else [results]
+    inputs = [tensor.requires_grad_(grad and tensor.is_floating_point()) for tensor in inputs]
+    results = results_and_gradients(function, inputs)
     assert all(result.device.type == device for result in results)
-    if leaves:
-        upstream = flow.tensor(np.random.default_rng(1).standard_normal(results[0].shape)).to(results[0].dtype)
-        results += flow.autograd.grad(results[0], leaves, upstream.to(device))
     return [result.detach().cpu() for result in results]
 
 

@@ -1,6 +1,6 @@
 import machine
 import pytest
-from library_checks import FLOATS, assert_agrees, assert_near, misaligned, values
+from comparison import FLOATS, assert_agrees, assert_near, misaligned, values
 
 import oneflow as flow
 from oneflow import nn
@@ -26,10 +26,6 @@ PRODUCTS = {
     "no rows": ((0, 3), (3, 4), lambda a, b: a @ b),
     "no batch": ((0, 2, 3), (1, 3, 4), lambda a, b: a @ b),
 }
-
-
-def setup_function():
-    flow.manual_seed(0)
 
 
 @pytest.mark.parametrize("name", PRODUCTS)
