@@ -58,6 +58,20 @@
   doc: "``other - alpha * input``."
   samples: ["any(), any(4)", "ints(), 3, alpha=2"]
 
+- op: add_multiple
+  sig: "(Tensor input, Tensor|Scalar alpha, Tensor other) -> Tensor"
+  export: [function add, method add, inplace]
+  composite: add(input, other, alpha=alpha)
+  doc: The old order of the arguments.
+  samples: ["any(), 0.5, any()"]
+
+- op: sub_multiple
+  sig: "(Tensor input, Tensor|Scalar alpha, Tensor other) -> Tensor"
+  export: [function sub, method sub, inplace]
+  composite: sub(input, other, alpha=alpha)
+  doc: The old order of the arguments.
+  samples: ["any(), 0.5, any()"]
+
 - op: mul
   sig: "(Tensor|Scalar input, Tensor|Scalar other) -> Tensor"
   export: [function, method, inplace, "operator *", function multiply, method multiply]
@@ -230,7 +244,7 @@
 
 - op: float_power
   sig: "(Tensor|Scalar input, Tensor|Scalar exponent) -> Tensor"
-  export: [function, method]
+  export: [function, method, inplace]
   composite: pow(cast(input, float64), exponent if exponent.is_weak else cast(exponent, float64))
   doc: "``pow``, computed in float64."
   samples: ["positive(), any()", "ints(), 3"]
@@ -246,6 +260,28 @@
   grad: {input: "ldexp(grad, other)", other: "ldexp(grad * input, other) * 0.6931471805599453"}
   doc: "``input * 2 ** other``."
   samples: ["fixed(any()), ints()", "any(), any()", "fixed(values(1e-30, 1e30)), indices(140, -160)"]
+
+- op: frexp
+  sig: "(Tensor input) -> (Tensor mantissa, Tensor exponent)"
+  export: [function, method]
+  composite: |
+    exponent = binary_exponent(input)
+    return ldexp(input, -exponent), cast(exponent, int32)
+  doc: The inverse of ``ldexp``, with mantissas whose size is at least a half and below one.
+  samples: ["any()", "values(0, 1, -8, 0.99999994, 1e-40, 3e38, inf, nan)", "ints()"]
+
+- op: binary_exponent
+  sig: "(Tensor input) -> Tensor"
+  dtype: same
+  accepts: floating
+  map: |
+    # The logarithm may round across a whole number.
+    guess = floor(log2(abs(input))) + 1
+    size = abs(ldexp(input, -guess))
+    out = where(abs(guess) < inf, guess + (size >= 1) - (size < 0.5), 0)
+  grad: none
+  doc: The exponent of the least power of two above each element's size, or 0 where there is none.
+  tested_via: [frexp]
 
 - op: nextafter
   sig: "(Tensor input, Tensor other) -> Tensor"
@@ -289,6 +325,9 @@
 - op: square
   sig: "(Tensor input) -> Tensor"
   export: [function, method, inplace]
+  rewrite: |
+    if input.dtype == bool:
+        return cast(input, int64)
   dtype: promote
   map: out = input * input
   grad: {input: 2 * grad * input}
@@ -297,7 +336,7 @@
 
     >>> flow.square(flow.tensor([2, -3]))
     tensor([4, 9], dtype=oneflow.int64)
-  samples: ["any()", "ints()"]
+  samples: ["any()", "ints()", "mask()"]
 
 - op: cube
   sig: "(Tensor input) -> Tensor"
@@ -345,6 +384,15 @@
   composite: input
   doc: The tensor itself, since no dtype is complex.
   samples: ["any()"]
+
+- op: angle
+  sig: "(Tensor input) -> Tensor"
+  export: [function, method]
+  dtype: floating
+  map: out = where(input != input, input, where(input < 0, pi, 0))
+  grad: {input: zeros_like(grad)}
+  doc: Each element's angle in the complex plane, which is pi if it is negative.
+  samples: ["any()", "values(nan, -inf, 0)", "ints()"]
 
 - op: abs
   sig: "(Tensor input) -> Tensor"
@@ -517,6 +565,20 @@
     value: none
   doc: "``input + value * tensor1 / tensor2``."
   samples: ["any(), any(), positive(4), value=0.5"]
+
+- op: addcmul_multiple
+  sig: "(Tensor input, float value, Tensor tensor1, Tensor tensor2) -> Tensor"
+  export: [function addcmul, method addcmul, inplace]
+  composite: addcmul(input, tensor1, tensor2, value=value)
+  doc: The old order of the arguments.
+  samples: ["any(), 0.5, any(), positive()"]
+
+- op: addcdiv_multiple
+  sig: "(Tensor input, float value, Tensor tensor1, Tensor tensor2) -> Tensor"
+  export: [function addcdiv, method addcdiv, inplace]
+  composite: addcdiv(input, tensor1, tensor2, value=value)
+  doc: The old order of the arguments.
+  samples: ["any(), 0.5, any(), positive()"]
 
 - op: atan2
   sig: "(Tensor input, Tensor other) -> Tensor"
@@ -934,6 +996,20 @@
   doc: "``1 - erf(input)``, accurate where that is tiny."
   samples: ["any()", "values(-inf, -5, 0, 9, inf, nan)"]
 
+- op: erfcx
+  sig: "(Tensor input) -> Tensor"
+  export: [special]
+  dtype: floating
+  map: |
+    # Laplace's continued fraction takes over before erfc underflows.
+    x = input
+    tail = x + 3 / (x + 3.5 / (x + 4 / (x + 4.5 / (x + 5 / x))))
+    fraction = x + 0.5 / (x + 1 / (x + 1.5 / (x + 2 / (x + 2.5 / tail))))
+    out = where(x > 7, 0.5641895835477563 / fraction, exp(x * x) * erfc(x))
+  grad: {input: grad * (2 * input * out - 1.1283791670955126)}
+  doc: "``exp(input ** 2) * erfc(input)``, which stays in range for a large input."
+  samples: ["any()", "values(-30, -3, 0, 4, 6.9, 7.1, 30, 1e20, inf, nan)", "ints()"]
+
 - op: erfinv
   sig: "(Tensor input) -> Tensor"
   export: [function, method, inplace, special]
@@ -1003,7 +1079,7 @@
 
 - op: mvlgamma
   sig: "(Tensor input, int p) -> Tensor"
-  export: [function, method, special multigammaln]
+  export: [function, method, inplace, special multigammaln]
   composite: |
     assert p >= 1, f"p must be at least 1, got {p}"
     halves = arange(p, dtype=input.dtype if is_floating(input.dtype) else default_dtype()) / 2
@@ -1031,7 +1107,7 @@
 
 - op: polygamma_method
   sig: "(Tensor input, int n) -> Tensor"
-  export: [method polygamma]
+  export: [method polygamma, inplace]
   composite: polygamma(n, input)
   doc: The ``n``-th derivative of ``digamma``.
   samples: ["positive(), 2"]
@@ -1067,7 +1143,7 @@
 
 - op: i0
   sig: "(Tensor input) -> Tensor"
-  export: [function, method, inplace, special]
+  export: [function, method, inplace, special, special modified_bessel_i0]
   dtype: floating
   map: out = i0e(input) * exp(abs(input))
   grad: {input: grad * i1(input)}
@@ -1076,7 +1152,7 @@
 
 - op: i1
   sig: "(Tensor input) -> Tensor"
-  export: [special]
+  export: [special, special modified_bessel_i1]
   dtype: floating
   map: out = i1e(input) * exp(abs(input))
   grad: {input: "grad * where(input == 0, 0.5, i0(input) - out / where(input == 0, 1, input))"}
@@ -1428,6 +1504,13 @@
   doc: Where the input is neither infinite nor NaN.
   samples: ["any()", "values(nan, inf, -inf, 1)", "ints()"]
 
+- op: isreal
+  sig: "(Tensor input) -> Tensor<bool>"
+  export: [function, method]
+  composite: ones_like(input, dtype=bool)
+  doc: Where the input has no imaginary part, which is everywhere.
+  samples: ["any()"]
+
 - op: isclose
   sig: "(Tensor input, Tensor other, float rtol=1e-5, float atol=1e-8, bool equal_nan=False) -> Tensor<bool>"
   export: [function, method]
@@ -1676,6 +1759,13 @@
   doc: The smallest and the largest element over ``dim``.
   samples: ["any()", "ints(), dim=1, keepdim=True"]
 
+- op: all_over
+  sig: "(Tensor input, int[] dim, bool keepdim=False) -> Tensor<bool>"
+  export: [function all, method all]
+  composite: all(input, dim, keepdim) if len(dim) > 0 else input != 0
+  doc: An empty list names no dimension, so that each element stands alone.
+  samples: ["mask(), [0]", "any(), []"]
+
 - op: all
   sig: "(Tensor input, int[]? dim=None, bool keepdim=False) -> Tensor<bool>"
   export: [function, method]
@@ -1687,6 +1777,13 @@
   accepts: integral
   doc: Whether every element over ``dim`` is not zero.
   samples: ["mask()", "mask(2, 40), 0", "any(), 1, True"]
+
+- op: any_over
+  sig: "(Tensor input, int[] dim, bool keepdim=False) -> Tensor<bool>"
+  export: [function any, method any]
+  composite: any(input, dim, keepdim) if len(dim) > 0 else input != 0
+  doc: An empty list names no dimension, so that each element stands alone.
+  samples: ["mask(), [0]", "any(), []"]
 
 - op: any
   sig: "(Tensor input, int[]? dim=None, bool keepdim=False) -> Tensor<bool>"
@@ -1876,15 +1973,19 @@
     if fweights is None and aweights is None:
         deviations = rows - mean(rows, 1, True)
         return squeeze(deviations @ t(deviations) / larger(rows.shape[1] - correction, 0))
+    assert fweights is None or not is_floating(fweights.dtype), f"fweights must be integers, got {fweights.dtype}"
     counts = new_ones(rows, rows.shape[1]) if fweights is None else cast(fweights, rows.dtype)
-    weights = counts if aweights is None else counts * aweights
-    assert weights.shape == rows.shape[1:], f"expected {rows.shape[1]} weights, got shape {weights.shape}"
+    weights = counts if aweights is None else counts * cast(aweights, rows.dtype)
+    for given in [counts, counts if aweights is None else aweights]:
+        assert given.shape == rows.shape[1:], f"expected {rows.shape[1]} weights, got shape {given.shape}"
+        check_condition(all(given >= 0), "weights cannot be negative")
     total = sum(weights)
     centered = rows - sum(rows * weights, 1, True) / total
     freedom = total - correction if aweights is None else total - correction * sum(weights * aweights) / total
     return squeeze((centered * weights) @ t(centered) / clamp_min(freedom, 0))
   doc: The covariances of the rows. ``fweights`` says how often each column occurs, and ``aweights`` how much it counts.
-  samples: ["any()", "any(5), correction=0", "any(2, 3), fweights=indices(1, 2, 3), aweights=positive(3)"]
+  samples: ["any()", "any(5), correction=0", "any(2, 3), fweights=indices(1, 2, 3), aweights=positive(3)",
+            "any(2, 3), fweights=unit(3)", "any(2, 3), aweights=unit(1)", "any(2, 3), fweights=indices(1, -1, 2)"]
 
 - op: corrcoef
   sig: "(Tensor input) -> Tensor"
@@ -1912,11 +2013,14 @@
         return sum(input != 0, dim, keepdim, dtype=result)
     if ord == 1:
         return cast(sum_of_magnitudes(wide, dim, keepdim), result)
-    total = sum_of_squares(wide, dim, keepdim) if ord == 2 else sum(abs(wide) ** ord, dim, keepdim)
-    return cast(root(total, ord), result)
+    if ord == 2:
+        return cast(root(sum_of_squares(wide, dim, keepdim), 2), result)
+    # Below the order 1 the slope at zero is infinite. It counts as none.
+    powers = abs(wide) ** ord if ord > 1 else where(wide == 0, 0.0 ** ord, abs(where(wide == 0, 1, wide)) ** ord)
+    return cast(root(sum(powers, dim, keepdim), ord), result)
   doc: The norm of order ``ord`` over ``dim``, or over everything.
   samples: ["any()", "any(), 1.0, 1", "any(), 3.0, 0, True", "any(), inf", "any(), -inf, 1", "any(), dtype=float64",
-            "values(0, 0)", "ints()", "any(0), inf"]
+            "values(0, 0)", "ints()", "any(0), inf", "values(0, 1, 2), 0.5", "values(0, 1, 2), -1.0"]
 
 - op: norm
   sig: "(Tensor input, float? p=2.0, int[]? dim=None, bool keepdim=False, *, DType? dtype=None) -> Tensor"
@@ -2316,7 +2420,7 @@
 
 - op: sort
   sig: >-
-    (Tensor input, int dim=-1, bool descending=False, *, bool stable=False)
+    (Tensor input, int dim=-1, bool descending=False, *, bool? stable=False)
     -> (Tensor values, Tensor<int64> indices)
   export: [function, method]
   composite: |
@@ -2366,13 +2470,23 @@
 - op: median
   sig: "(Tensor input) -> Tensor"
   export: [function, method]
-  composite: median_along(flatten(input), 0)[0] if input.numel > 0 else new_full(input, [], nan)
+  composite: shared_by_ties(median_along(flatten(input), 0)[0], input) if input.numel > 0 else new_full(input, [], nan)
   doc: |
     The middle element, or the lower of two. It is NaN if any element is.
 
     >>> flow.tensor([4, 1, 3, 2]).median()
     tensor(2, dtype=oneflow.int64)
-  samples: ["any()", "ints(5)", "values(1, nan, 3)"]
+  samples: ["any()", "ints(5)", "values(1, nan, 3)", "values(1, 2, 2, 2, 5)"]
+
+- op: shared_by_ties
+  sig: "(Tensor chosen, Tensor input) -> Tensor"
+  composite: |
+    if not records_gradient([input]):
+        return chosen
+    tied = (input == chosen) | (isnan(input) & isnan(chosen))
+    return stand_in_for(chosen, sum(where(tied, input, 0)) / sum(tied))
+  doc: One element of the input, whose gradient goes in equal shares to all that equal it.
+  tested_via: [median]
 
 - op: median_along
   sig: "(Tensor input, int dim, bool keepdim=False) -> (Tensor values, Tensor<int64> indices)"
@@ -2387,9 +2501,9 @@
 - op: nanmedian
   sig: "(Tensor input) -> Tensor"
   export: [function, method]
-  composite: nanmedian_along(flatten(input), 0)[0] if input.numel > 0 else new_full(input, [], nan)
+  composite: shared_by_ties(nanmedian_along(flatten(input), 0)[0], input) if input.numel > 0 else new_full(input, [], nan)
   doc: The median of the elements that are not NaN.
-  samples: ["any()", "values(1, nan, 3, 2)"]
+  samples: ["any()", "values(1, nan, 3, 2)", "values(2, 2, 2, 5)"]
 
 - op: nanmedian_along
   sig: "(Tensor input, int dim, bool keepdim=False) -> (Tensor values, Tensor<int64> indices)"
@@ -2844,6 +2958,26 @@
   doc: One row for each way to choose an element from every vector.
   samples: ["any(2), any(3)", "any(3)"]
 
+- op: combinations
+  sig: "(Tensor input, int r=2, bool with_replacement=False) -> Tensor"
+  export: [function]
+  composite: |
+    assert input.ndim == 1 and r >= 0, f"expected a vector and an r of at least 0, got shape {input.shape} and {r}"
+    if r > input.numel and (input.numel == 0 or not with_replacement):
+        return new_empty(input, [0, r])
+    if r == 0:
+        return new_empty(input, 0)
+    places = arange(input.numel)
+    chosen = unsqueeze(places, 1)
+    for known in range(1, r):
+        last = narrow(chosen, 1, -1, 1)
+        count = checked_numel([chosen.shape[0], input.numel + (known if with_replacement else -known)]) // (known + 1)
+        pairs = unbind(find_true(places >= last if with_replacement else places > last, count), 1)
+        chosen = cat([index_select(chosen, 0, pairs[0]), unsqueeze(pairs[1], 1)], 1)
+    return take(input, chosen)
+  doc: A row for each way to choose ``r`` of a vector's elements.
+  samples: ["any(4)", "any(4), 3, True", "ints(2), 3", "any(3), 0", "any()"]
+
 - op: permute
   sig: "(Tensor input, int[] dims) -> Tensor"
   export: [function, method]
@@ -2899,6 +3033,17 @@
     return transpose(input, -2, -1)
   doc: The last two dimensions swapped.
   samples: ["any(2, 3, 4)", "any(3)"]
+
+- op: squeeze_along
+  sig: "(Tensor input, int[] dim) -> Tensor"
+  export: [function squeeze, method squeeze, inplace]
+  rewrite: |
+    if len(dim) == 0:
+        return alias(input)
+  view: squeeze
+  grad: {input: "reshape(grad, input.shape)"}
+  doc: Drops those of the dimensions in ``dim`` that have size 1.
+  samples: ["any(1, 3, 1), [2]", "any(1, 3, 1), []"]
 
 - op: squeeze
   sig: "(Tensor input, int[]? dim=None) -> Tensor"
@@ -3149,7 +3294,7 @@
 
 - op: fill_
   sig: "(Tensor! input, Tensor|Scalar value) -> input"
-  export: [method]
+  export: [function, method]
   composite: |
     assert value.ndim == 0, f"value must be a number or a 0-d tensor, got shape {value.shape}"
     check_representable(value, input.dtype)
@@ -3159,7 +3304,7 @@
 
 - op: zero_
   sig: "(Tensor! input) -> input"
-  export: [method]
+  export: [function, method]
   composite: assign_(input, 0)
   doc: Sets every element to zero.
   samples: ["any()"]
@@ -3275,16 +3420,20 @@
 - op: vstack
   sig: "(Tensor[] tensors) -> Tensor"
   export: [function, function row_stack]
-  composite: cat(each_atleast_2d(tensors), 0)
+  composite: |
+    assert len(tensors) > 0, "expected at least one tensor"
+    return cat(each_atleast_2d(tensors), 0)
   doc: Joins tensors along their first dimension; a vector is one row.
-  samples: ["[any(), any(4)]"]
+  samples: ["[any(), any(4)]", "[]"]
 
 - op: dstack
   sig: "(Tensor[] tensors) -> Tensor"
   export: [function]
-  composite: cat(each_atleast_3d(tensors), 2)
+  composite: |
+    assert len(tensors) > 0, "expected at least one tensor"
+    return cat(each_atleast_3d(tensors), 2)
   doc: Joins tensors along their third dimension, after ``atleast_3d``.
-  samples: ["[any(), any()]", "[any(3), any(1, 3, 2)]"]
+  samples: ["[any(), any()]", "[any(3), any(1, 3, 2)]", "[]"]
 
 - op: column_stack
   sig: "(Tensor[] tensors) -> Tensor"
@@ -3421,9 +3570,11 @@
 - op: flipud
   sig: "(Tensor input) -> Tensor"
   export: [function, method]
-  composite: flip(input, 0)
+  composite: |
+    assert input.ndim >= 1, "a 0-d tensor has no rows"
+    return flip(input, 0)
   doc: Reverses the order of the rows.
-  samples: ["any()"]
+  samples: ["any()", "scalar()"]
 
 - op: rot90
   sig: "(Tensor input, int k=1, int[]? dims=None) -> Tensor"
@@ -3554,10 +3705,13 @@
   sig: "(Tensor input, int[] pad, str mode='constant', float? value=None) -> Tensor"
   export: [nn.functional]
   composite: |
-    assert len(pad) % 2 == 0 and len(pad) <= 2 * input.ndim, f"pad {pad} must hold pairs for shape {input.shape}"
+    check_margins(pad, input.shape)
     if mode == "constant":
         return pad_constant(input, pad, 0.0 if value is None else value)
     assert value is None or value == 0, f"mode '{mode}' takes no value"
+    if mode == "circular" and len([margin for margin in pad if margin < 0]) > 0:  # Only what a crop leaves wraps around.
+        cropped = pad_constant(input, [smaller(margin, 0) for margin in pad])
+        return pad(cropped, [larger(margin, 0) for margin in pad], mode)
     has_planes = len(pad) >= 4 and has_format(input, contiguous_format)
     padded = extend_planes(input, pad[:4], mode) if has_planes else input
     for i in range(2 if has_planes else 0, len(pad) // 2):
@@ -3570,11 +3724,14 @@
     >>> flow.nn.functional.pad(flow.ones(2), [1, 2])
     tensor([0., 1., 1., 0., 0.], dtype=oneflow.float32)
   samples: ["any(), [1, 2]", "any(), [-1, 2, 1, 0], value=3.0", "any(2, 3, 4), [2, 1, 0, 2], 'reflect'",
-            "any(), [3, 1], 'replicate'", "any(2, 3, 4), [2, 1], 'circular'", "any(), [4, 0], 'reflect'"]
+            "any(), [3, 1], 'replicate'", "any(2, 3, 4), [2, 1], 'circular'", "any(), [4, 0], 'reflect'",
+            "any(2, 4, 5), [-1, 2, 1, -2], 'circular'", "any(), [-5, 2]"]
 
 - op: pad_constant
-  sig: "(Tensor input, int[] pad, float value) -> Tensor"
+  sig: "(Tensor input, int[] pad, float value=0.0) -> Tensor"
+  export: [function constant_pad_nd]
   composite: |
+    check_margins(pad, input.shape)
     shape = input.shape
     for i in range(len(pad) // 2):
         shape[-1 - i] = shape[-1 - i] + pad[2 * i] + pad[2 * i + 1]
@@ -3583,12 +3740,13 @@
     target = padded
     for i in range(len(pad) // 2):
         kept = input.shape[-1 - i] + smaller(pad[2 * i], 0) + smaller(pad[2 * i + 1], 0)
+        assert kept >= 0, f"pad {pad} crops more than shape {input.shape} holds"
         source = narrow(source, -1 - i, larger(-pad[2 * i], 0), kept)
         target = narrow(target, -1 - i, larger(pad[2 * i], 0), kept)
     assign_(target, source)
     return padded
   doc: Pads with one value. A negative amount crops.
-  tested_via: [pad]
+  samples: ["any(), [1, -1], 2.0", "any(), [1]"]
 
 # Indexing by tensors
 
@@ -3642,7 +3800,7 @@
 
 - op: index_put_
   sig: "(Tensor! input, Tensor[] indices, Tensor values, bool accumulate=False) -> input"
-  export: [method]
+  export: [function, method]
   composite: |
     assert len(indices) > 0, "expected at least one index tensor"
     is_mask = len(indices) == 1 and indices[0].dtype == bool and indices[0].shape == input.shape
@@ -3679,6 +3837,13 @@
     return input if in_place else assign_(input, view(flat, input.shape))
   doc: Writes or adds to the elements that ``take`` would read.
   samples: ["any(3, 4), indices(7, -1), any(2)", "any(3, 4), index(12, 2, 9), any(18), True"]
+
+- op: put
+  sig: "(Tensor input, Tensor index, Tensor source, bool accumulate=False) -> Tensor"
+  export: [function, method]
+  composite: put_(clone(input), index, source, accumulate)
+  doc: "``put_`` on a copy."
+  samples: ["any(3, 4), indices(7, -1), any(2)"]
 
 - op: gather_nd
   sig: "(Tensor input, Tensor index) -> Tensor"
@@ -3983,6 +4148,8 @@
   sig: "(Tensor input, int dim, Tensor index, Tensor src, str reduce, *, bool include_self=True) -> Tensor"
   export: [function, method, inplace]
   composite: |
+    if input.ndim == 0:
+        return squeeze(scatter_reduce(flatten(input), dim, flatten(index), flatten(src), reduce, include_self=include_self))
     values = leading_corner(src, index.shape)
     if reduce in ("amax", "amin"):
         return scatter_extreme(input, dim, index, values, reduce == "amax", include_self)
@@ -3993,7 +4160,7 @@
     totals = scatter_add(start, dim, index, values)
     if reduce == "sum":
         return totals
-    counts = clamp_min(scatter_with(full_like(input, include_self, dtype=int64), dim, index, 1, reduce="add"), 1)
+    counts = clamp_min(scatter_elements_(full_like(input, include_self, dtype=int64), dim, index, 1, True), 1)
     return totals / counts if is_floating(input.dtype) else cast(totals // counts, input.dtype)
   doc: |
     Combines each element of ``src`` with the one at the position along ``dim`` that ``index`` gives it. ``reduce`` is
@@ -4001,7 +4168,23 @@
   samples: ["any(), 1, index(4, 3, 6), any(3, 6), 'sum'", "any(), 0, index(3, 2, 4), any(), 'mean', include_self=False",
             "ints(), 1, index(4, 3, 6), ints(3, 6), 'mean'", "any(), 1, index(4, 3, 6), any(3, 6), 'prod'",
             "any(), 1, index(4, 3, 6), any(3, 6), 'amax'", "any(), 1, index(4, 3, 3), any(), 'median'",
-            "any(), 1, index(4, 3, 3), any(), 'amin', include_self=False"]
+            "any(), 1, index(4, 3, 3), any(), 'amin', include_self=False", "scalar(), 0, index(1), scalar(), 'amax'"]
+
+- op: index_reduce
+  sig: "(Tensor input, int dim, Tensor index, Tensor source, str reduce, *, bool include_self=True) -> Tensor"
+  export: [function, method, inplace]
+  composite: |
+    if index.ndim > 1:
+        raise IndexError(f"index must be a vector, got shape {index.shape}")
+    at = wrap_dim(dim, input.ndim)
+    shape = picked_shape(input.shape, [index.numel], at, 1) if input.ndim > 0 else input.shape
+    assert source.shape == shape, f"source must have shape {shape}, got {source.shape}"
+    places = expand(reshape(index, [shape[d] if d == at else 1 for d in range(input.ndim)]), shape)
+    return scatter_reduce(input, dim, places, source, reduce, include_self=include_self)
+  doc: "``scatter_reduce`` of whole slices, of which ``index`` has the places along ``dim``."
+  samples: ["any(3, 4), 0, index(3, 5), any(5, 4), 'mean'", "any(3, 4), 1, indices(2, 2), any(3, 2), 'prod'",
+            "any(3, 4), 0, indices(1, 1), any(2, 4), 'amax', include_self=False",
+            "any(3, 4), 0, indices(1), any(2, 4), 'amin'"]
 
 - op: scatter_extreme
   sig: "(Tensor input, int dim, Tensor<int64> index, Tensor src, bool largest, bool include_self) -> Tensor"
@@ -4048,8 +4231,8 @@
   export: [function scatter, method scatter]
   composite: |
     assert reduce in ("add", "multiply"), f"reduce must be 'add' or 'multiply', got '{reduce}'"
-    values = expand(cast(src, input.dtype), index.shape) if src.is_weak else leading_corner(src, index.shape)
-    return scatter_add(input, dim, index, values) if reduce == "add" else scatter_product(input, dim, index, values)
+    values = expand(cast(src, input.dtype), index.shape) if src.is_weak else src
+    return scatter_reduce(input, dim, index, values, "sum" if reduce == "add" else "prod")
   doc: Adds to, or multiplies, the elements that would be replaced, in a copy.
   samples: ["any(), 1, index(4, 3, 6), 2.0, reduce='add'", "any(), 1, index(4, 3, 2), any(), reduce='multiply'"]
 
@@ -4250,6 +4433,16 @@
   oracle: metadata
   samples: ["ints(), [2, 5]"]
 
+- op: new_empty_strided
+  sig: "(Tensor input, int[] size, int[] stride, *, DType? dtype=None, Device? device=None) -> Tensor"
+  export: [method]
+  composite: |
+    place = input.device if device is None else device
+    return empty_strided(size, stride, dtype=input.dtype if dtype is None else dtype, device=place)
+  doc: "``empty_strided``, by default with the input's dtype and device."
+  oracle: metadata
+  samples: ["any(), [2, 3], [1, 2]"]
+
 - op: full_like
   sig: >-
     (Tensor input, Tensor|Scalar fill_value, *, DType? dtype=None, Device? device=None,
@@ -4309,24 +4502,30 @@
   composite: |
     steps = (float(end) - float(start)) / float(step)
     assert 0 <= steps < inf, f"steps of {float(step)} do not lead from {float(start)} to {float(end)}"
-    if is_floating(result_type([start, end, step])):
+    if is_floating(result_type([start, end, step])) and (dtype is None or dtype != int64):
         count = int(steps) + (1 if int(steps) < steps else 0)
         return progression(count, start, step, default_dtype() if dtype is None else dtype, device)
-    return progression(-((int(start) - int(end)) // int(step)), start, step, int64 if dtype is None else dtype, device)
+    if int(step) == 0:
+        raise ValueError(f"a step of {float(step)} is zero as an int64")
+    return progression(-((int(start) - int(end)) // int(step)), int(start), int(step), int64 if dtype is None else dtype, device)
   doc: The numbers from ``start`` up to, but without, ``end``, ``step`` apart.
-  samples: ["2, 9, 3", "5, 0, -2", "0, 1, 0.3", "3, 1", "0, 1, 0"]
+  samples: ["2, 9, 3", "5, 0, -2", "0, 1, 0.3", "3, 1", "0, 1, 0", "0.1, -7.9, -4.0, dtype=int64",
+            "0, 1, 0.3, dtype=int64"]
 
 - op: linspace
   sig: "(float start, float end, int steps, *, DType? dtype=None, Device? device=None) -> Tensor"
   export: [function]
   composite: |
+    if dtype is not None and not is_floating(dtype):
+        start = float(int(start))
+        end = float(int(end))
     step = (end - start) / larger(steps - 1, 1)
     points = progression(steps, start, step, default_dtype() if dtype is None else dtype, device)
     if steps > 1:
         assign_(select(points, 0, -1), end)
     return points
   doc: "``steps`` evenly spaced numbers from ``start`` to ``end``, both included."
-  samples: ["0, 1, 5", "-2, 3, 1", "0, 1, 0"]
+  samples: ["0, 1, 5", "-2, 3, 1", "0, 1, 0", "4.3, -3, 50, dtype=int64"]
 
 - op: logspace
   sig: "(float start, float end, int steps, float base=10.0, *, DType? dtype=None, Device? device=None) -> Tensor"
@@ -4492,11 +4691,12 @@
   sig: "(int n, *, Generator? generator=None, DType? dtype=None, Device? device=None) -> Tensor"
   export: [function]
   composite: |
+    assert dtype is None or n <= end_of_integers(dtype), f"{dtype} cannot hold the numbers below {n}"
     order = permutation_from(random_integers(0, 9223372036854775807, n, generator, device))
     return order if dtype is None else cast(order, dtype)
   doc: The integers below ``n`` in a random order.
   oracle: metadata
-  samples: ["7", "0"]
+  samples: ["7", "0", "300, dtype=uint8"]
 
 - op: permutation_from
   sig: "(Tensor<int64> draws) -> Tensor<int64>"
@@ -4576,10 +4776,12 @@
 - op: log_normal_
   sig: "(Tensor! input, float mean=1.0, float std=2.0, *, Generator? generator=None) -> input"
   export: [method]
-  composite: assign_(input, exp(normal_(empty_like(input), mean, std, generator=generator)))
+  composite: |
+    assert std > 0, f"std must be positive, got {std}"
+    return assign_(input, exp(normal_(empty_like(input), mean, std, generator=generator)))
   doc: Fills the tensor with random numbers whose logarithms are normally distributed.
   oracle: metadata
-  samples: ["any()"]
+  samples: ["any()", "any(), 0.0, 0.0"]
 
 - op: exponential_
   sig: "(Tensor! input, float lambd=1.0, *, Generator? generator=None) -> input"
@@ -4824,7 +5026,11 @@
 - op: inner
   sig: "(Tensor input, Tensor other) -> Tensor"
   export: [function, method]
-  composite: input * other if input.ndim == 0 or other.ndim == 0 else contract(input, other, -1, -1)
+  composite: |
+    if input.ndim == 0 or other.ndim == 0:
+        return input * other
+    assert input.shape[-1] == other.shape[-1], f"the last sizes of the shapes {input.shape} and {other.shape} differ"
+    return contract(input, other, -1, -1)
   doc: The inner product of each row of ``input`` with each row of ``other``.
   samples: ["any(), any(2, 5, 4)", "any(4), any(4)", "any(), scalar()"]
 
@@ -4835,16 +5041,18 @@
     left = movedim(input, input_dims, range(-count, 0))
     right = movedim(other, other_dims, range(len(other_dims)))
     rows = left.shape[:left.ndim - count]
-    shared = left.shape[left.ndim - count:]
-    others = right.shape[:len(other_dims)]
-    assert shared == others, f"the sizes {shared} and {others} of the summed dimensions differ"
+    assert count == len(other_dims), f"the lists of dimensions {input_dims} and {other_dims} differ in length"
+    shared = broadcast_shapes(left.shape[left.ndim - count:], right.shape[:count])
     columns = right.shape[count:]
     depth = product(shared)
+    left = expand(left, [*rows, *shared])
+    right = expand(right, [*shared, *columns])
     flat = matrix_product(reshape(left, [product(rows), depth]), reshape(right, [depth, product(columns)]))
     return view(flat, [*rows, *columns])
   doc: Sums the products over pairs of dimensions.
   oracle: "lambda input, other, *dims: torch.tensordot(input, other, dims)"
-  samples: ["any(2, 3, 4), any(4, 5, 2), [0, 2], [2, 0]", "any(2), any(3), [], []", "any(2, 3), any(4, 2), [1], [0]"]
+  samples: ["any(2, 3, 4), any(4, 5, 2), [0, 2], [2, 0]", "any(2), any(3), [], []", "any(2, 3), any(4, 2), [1], [0]",
+            "any(3, 1), any(4, 2), [1], [0]"]
 
 - op: kron
   sig: "(Tensor input, Tensor other) -> Tensor"
@@ -4895,7 +5103,11 @@
 
 - op: add_product
   sig: "(Tensor input, Tensor term, Tensor|Scalar beta, Tensor|Scalar alpha) -> Tensor"
-  composite: add(scaled_addend(input, term.shape, beta), term, alpha=alpha)
+  composite: |
+    if not is_floating(term.dtype):
+        beta = cast(beta, term.dtype)
+        alpha = cast(alpha, term.dtype)
+    return add(scaled_addend(input, term.shape, beta), term, alpha=alpha)
   doc: "``beta * input + alpha * term``."
   tested_via: [addmm]
 
@@ -4906,7 +5118,15 @@
   composite: add_product(input, mm(mat1, mat2), beta, alpha)
   doc: "``beta * input + alpha * (mat1 @ mat2)``."
   samples: ["any(), any(3, 2), any(2, 4)", "any(4), any(3, 2), any(2, 4), beta=0.5, alpha=-2",
-            "values(nan), any(3, 2), any(2, 4), beta=0", "any(5), any(3, 2), any(2, 4)"]
+            "values(nan), any(3, 2), any(2, 4), beta=0", "any(5), any(3, 2), any(2, 4)",
+            "ints(3, 4), ints(3, 2), ints(2, 4), beta=1.5, alpha=2.0"]
+
+- op: addmm_multiples
+  sig: "(Tensor input, float beta, float alpha, Tensor mat1, Tensor mat2) -> Tensor"
+  export: [method addmm, inplace]
+  composite: addmm(input, mat1, mat2, beta=beta, alpha=alpha)
+  doc: The old order of the arguments.
+  samples: ["any(), 0.5, -2, any(3, 2), any(2, 4)"]
 
 - op: addmv
   sig: "(Tensor input, Tensor mat, Tensor vec, *, Tensor|Scalar beta=1, Tensor|Scalar alpha=1) -> Tensor"
@@ -4920,9 +5140,10 @@
   export: [function, method, inplace]
   composite: |
     assert vec1.ndim == 1 and vec2.ndim == 1, f"expected two vectors, got shapes {vec1.shape} and {vec2.shape}"
-    return addcmul(scaled_addend(input, [vec1.numel, vec2.numel], beta), unsqueeze(vec1, 1), vec2, value=alpha)
+    total = addcmul(scaled_addend(input, [vec1.numel, vec2.numel], beta), unsqueeze(vec1, 1), vec2, value=alpha)
+    return cast(total, result_type([input, vec1, vec2]))
   doc: "``beta * input + alpha * outer(vec1, vec2)``."
-  samples: ["any(), any(3), any(4), alpha=2"]
+  samples: ["any(), any(3), any(4), alpha=2", "mask(3, 4), mask(3), mask(4)"]
 
 - op: baddbmm
   sig: "(Tensor input, Tensor batch1, Tensor batch2, *, Tensor|Scalar beta=1, Tensor|Scalar alpha=1) -> Tensor"
@@ -5011,6 +5232,34 @@
   doc: "``diagonal``, by default of the last two dimensions."
   samples: ["any(2, 3, 4), offset=1"]
 
+- op: linalg_vander
+  sig: "(Tensor input, *, int? n=None) -> Tensor"
+  export: [linalg vander]
+  composite: |
+    points = atleast_1d(input)
+    count = points.shape[-1] if n is None else n
+    assert count > 1, f"N must be above 1, got {count}"
+    return powers_of(points, count)
+  doc: Each element's powers from 0 to ``N - 1``, along a new last dimension.
+  oracle: "lambda x, n=None: torch.linalg.vander(x, N=n)"
+  samples: ["any(4)", "any(2, 3), n=4", "ints(3)", "any(3), n=1"]
+
+- op: vander
+  sig: "(Tensor input, int? n=None, bool increasing=False) -> Tensor"
+  export: [function]
+  composite: |
+    assert input.ndim == 1, f"expected a vector, got shape {input.shape}"
+    powers = powers_of(input, input.numel if n is None else n)
+    return powers if increasing else flip(powers, 1)
+  doc: A row of powers for each element of a vector, by default from the highest, ``N - 1``, down.
+  samples: ["any(4)", "ints(3), 2, True", "any(3), 0", "any(3), -1"]
+
+- op: powers_of
+  sig: "(Tensor input, int count) -> Tensor"
+  composite: cumprod(where(arange(count) == 0, 1, unsqueeze(input, -1)), -1)
+  doc: The first ``count`` powers of each element, from the 0th on.
+  tested_via: [vander]
+
 - op: identity_like
   sig: "(Tensor input) -> Tensor"
   composite: |
@@ -5079,6 +5328,169 @@
   doc: The inverse of each square matrix. A singular matrix raises.
   samples: ["regular(3, 3)", "regular(2, 4, 4)", "matrix([1, 2], [2, 4])", "any(3, 4)", "ints(2, 2)"]
 
+- op: lu_decomposition
+  sig: "(Tensor input, bool must_be_regular) -> (Tensor factors, Tensor<int64> pivots, Tensor<int64> info)"
+  autocast: float32
+  dtype: same
+  accepts: floating
+  kernel: lu_decomposition
+  on_host: true
+  widen: true
+  dims: "*batch m n -> *batch m n, *batch k, *batch"
+  whole: [m, n]
+  sizes: k = smaller(m, n)
+  grad:
+    input: |
+      k = pivots.shape[-1]
+      square = narrow(narrow(factors, -2, 0, k), -1, 0, k)
+      turned = transpose_matrices(square)
+      grad_square = narrow(narrow(grad, -2, 0, k), -1, 0, k)
+      # What lies beyond the square is the input's own rows or columns, divided by one of its triangles.
+      is_tall = input.shape[-2] > k
+      side = -2 if is_tall else -1
+      rest = transpose_matrices(narrow(factors, side, k, input.shape[side] - k))
+      grad_rest = narrow(grad, side, k, input.shape[side] - k)
+      for_rest = solve_triangular(turned, grad_rest, upper=not is_tall, left=not is_tall, unitriangular=not is_tall)
+      grad_square = grad_square - (triu(rest @ for_rest) if is_tall else tril(for_rest @ rest, -1))
+      middle = tril(grad_square + triu(turned, 1) @ grad_square, -1) + triu(grad_square @ tril(turned))
+      for_square = solve_triangular(turned, substitute(turned, middle, True, True), upper=False, left=False)
+      reorder_rows(cat([for_square, for_rest], side), argsort(pivoted_order(pivots, input.shape[-2])))
+  doc: Both triangles in one matrix, the row that each was swapped with, and the first zero pivot. These count from 1.
+  tested_via: [lu_factor_ex]
+
+- op: pivoted_order
+  sig: "(Tensor<int64> pivots, int rows) -> Tensor<int64>"
+  dtype: same
+  kernel: pivoted_order
+  on_host: true
+  dims: "*batch k -> *batch rows"
+  sizes: |
+    assert k <= rows, f"{k} pivots are too many for {rows} rows"
+  doc: The rows' numbers once the swaps of ``lu_decomposition`` are made.
+  tested_via: [lu_unpack]
+
+- op: reorder_rows
+  sig: "(Tensor input, Tensor order) -> Tensor"
+  composite: gather(input, -2, expand(unsqueeze(order, -1), input.shape))
+  doc: The rows of each matrix in its own order.
+  tested_via: [linalg_lu_solve]
+
+- op: lu_factor_ex
+  sig: "(Tensor input, *, bool pivot=True, bool check_errors=False) -> (Tensor LU, Tensor pivots, Tensor info)"
+  export: [linalg]
+  composite: |
+    assert pivot, "the decomposition always pivots"
+    factors, pivots, info = lu_decomposition(input, check_errors)
+    return factors, cast(pivots, int32), cast(info, int32)
+  doc: "``lu_factor`` that takes singular matrices. For those, ``info`` is the first zero pivot's place, counting from 1."
+  samples: ["regular(3, 3)", "any(2, 4, 2)", "any(2, 4)", "any(10, 9)", "fixed(matrix([1, 2], [2, 4]))", "any(0, 3)",
+            "matrix([1, 2], [2, 4]), check_errors=True", "any(3)"]
+
+- op: lu_factor
+  sig: "(Tensor input, *, bool pivot=True) -> (Tensor LU, Tensor pivots)"
+  export: [linalg]
+  composite: |
+    factors, pivots, info = lu_factor_ex(input, pivot=pivot, check_errors=True)
+    return factors, pivots
+  doc: The LU decomposition in the compact form that ``lu_solve`` takes. A singular matrix raises.
+  samples: ["any(3, 3)", "matrix([1, 2], [2, 4])"]
+
+- op: lu_unpack
+  sig: "(Tensor factors, Tensor pivots, bool unpack_data=True, bool unpack_pivots=True) -> (Tensor P, Tensor L, Tensor U)"
+  export: [function]
+  composite: |
+    assert factors.ndim >= 2, f"expected a matrix or a batch of them, got shape {factors.shape}"
+    rows = factors.shape[-2]
+    k = smaller(rows, factors.shape[-1])
+    permutation = new_empty(factors, 0)
+    if unpack_pivots:
+        assert pivots.shape == [*factors.shape[:-2], k], f"pivots of shape {pivots.shape} do not fit {factors.shape}"
+        permutation = cast(unsqueeze(arange(rows), 1) == unsqueeze(pivoted_order(pivots, rows), -2), factors.dtype)
+    if not unpack_data:
+        return permutation, new_empty(factors, 0), new_empty(factors, 0)
+    lower = tril(narrow(factors, -1, 0, k), -1) + eye(rows, k, dtype=factors.dtype)
+    return permutation, lower, triu(narrow(factors, -2, 0, k))
+  doc: The three matrices of ``linalg.lu``, from the results of ``linalg.lu_factor``.
+  oracle: "lambda factors, pivots, **options: torch.lu_unpack(factors, pivots.int(), **options)"
+  samples: ["any(3, 4), indices(2, 3, 3)", "any(3, 2), indices(3, 2), unpack_data=False", "any(2, 2), indices(1, 3)"]
+
+- op: lu
+  sig: "(Tensor input, *, bool pivot=True) -> (Tensor P, Tensor L, Tensor U)"
+  export: [linalg]
+  composite: |
+    factors, pivots, info = lu_factor_ex(input, pivot=pivot)
+    return lu_unpack(factors, pivots)
+  doc: A permutation, a lower triangle with ones on its diagonal, and an upper triangle, whose product is the input.
+  samples: ["any(3, 3)", "any(2, 4, 3)"]
+
+- op: linalg_lu_solve
+  sig: "(Tensor factors, Tensor pivots, Tensor other, *, bool left=True, bool adjoint=False) -> Tensor"
+  export: [linalg lu_solve]
+  autocast: float32
+  composite: |
+    if not left:
+        return transpose_matrices(linalg_lu_solve(factors, pivots, transpose_matrices(other), adjoint=not adjoint))
+    matrices, sides = broadcast_batches(factors, other)
+    assert pivots.shape == factors.shape[:-1] and sides.shape[-2] == pivots.shape[-1], (
+        f"factors of shape {factors.shape} do not fit pivots of {pivots.shape} and a right-hand side of {other.shape}")
+    order = pivoted_order(pivots, pivots.shape[-1])
+    if not adjoint:
+        return substitute(matrices, substitute(matrices, reorder_rows(sides, order), False, True), True, False)
+    turned = transpose_matrices(matrices)
+    return reorder_rows(substitute(turned, substitute(turned, sides, False, False), True, True), argsort(order))
+  doc: "``solve``, given the results of ``lu_factor``. With ``adjoint``, for the transpose of the matrix."
+  oracle: "lambda factors, pivots, other, **options: torch.linalg.lu_solve(factors, pivots.int(), other, **options)"
+  samples: ["regular(3, 3), indices(2, 3, 3), any(2, 3, 2)", "regular(3, 3), indices(3, 3, 3), any(3, 2), adjoint=True",
+            "regular(3, 3), indices(2, 3, 3), any(2, 3), left=False", "regular(3, 3), indices(1, 2, 3), any(2, 2)"]
+
+- op: lu_solve
+  sig: "(Tensor input, Tensor factors, Tensor pivots) -> Tensor"
+  export: [function, method]
+  composite: linalg_lu_solve(factors, pivots, input)
+  doc: "``linalg.lu_solve`` for the right-hand side ``input``."
+  oracle: "lambda input, factors, pivots: torch.lu_solve(input, factors, pivots.int())"
+  samples: ["any(3, 2), regular(3, 3), indices(2, 3, 3)"]
+
+- op: solve_ex
+  sig: "(Tensor input, Tensor other, *, bool left=True, bool check_errors=False) -> (Tensor result, Tensor info)"
+  export: [linalg]
+  composite: |
+    factors, pivots, info = lu_factor_ex(input, check_errors=check_errors)
+    if left and (other.ndim == 1 or other.shape == input.shape[:-1]):
+        return squeeze(linalg_lu_solve(factors, pivots, unsqueeze(other, -1)), -1), info
+    return linalg_lu_solve(factors, pivots, other, left=left), info
+  doc: "``solve`` that reports a singular matrix as ``lu_factor_ex`` does. Its result is then not finite."
+  samples: ["regular(3, 3), any(3, 2)", "regular(2, 3, 3), any(2, 3)", "regular(3, 3), any(2, 3), left=False",
+            "matrix([1, 2], [2, 4]), any(2), check_errors=True"]
+
+- op: inv_ex
+  sig: "(Tensor input, *, bool check_errors=False) -> (Tensor inverse, Tensor info)"
+  export: [linalg]
+  composite: solve_ex(input, identity_like(input), check_errors=check_errors)
+  doc: "``inv`` that reports a singular matrix as ``solve_ex`` does."
+  samples: ["regular(3, 3)", "regular(2, 4, 4)"]
+
+- op: tensorsolve
+  sig: "(Tensor input, Tensor other, int[]? dims=None) -> Tensor"
+  export: [linalg]
+  composite: |
+    ordered = movedim(input, dims, range(-len(dims), 0))
+    shape = ordered.shape[other.ndim:]
+    assert product(shape) == other.numel, f"shape {ordered.shape} is no square system for shape {other.shape}"
+    return reshape(solve(reshape(ordered, [other.numel, other.numel]), flatten(other)), shape)
+  doc: The ``x`` for which ``tensordot(input, x, x.ndim)`` is ``other``, once ``dims`` are moved to the end.
+  samples: ["any(2, 2, 4), any(2, 2)", "any(3, 3), any(3), [0]", "any(2, 3), any(2)"]
+
+- op: tensorinv
+  sig: "(Tensor input, int ind=2) -> Tensor"
+  export: [linalg]
+  composite: |
+    side = product(input.shape[:ind])
+    assert ind > 0 and side == product(input.shape[ind:]), f"shape {input.shape} is not square when cut at {ind}"
+    return reshape(inv(reshape(input, [side, side])), [*input.shape[ind:], *input.shape[:ind]])
+  doc: The inverse for ``tensordot`` over the first ``ind`` dimensions.
+  samples: ["any(2, 2, 4)", "regular(3, 3), 1", "any(2, 3), 1"]
+
 - op: substitute
   sig: "(Tensor input, Tensor other, bool upper, bool unitriangular) -> Tensor"
   dtype: same
@@ -5111,6 +5523,18 @@
   doc: "``solve`` for the upper or lower triangle of ``input``. With ``unitriangular``, its diagonal counts as ones."
   samples: ["regular(3, 3), any(2, 3, 2), upper=True", "regular(2, 3, 3), any(4, 3), upper=False, left=False",
             "regular(3, 3), any(3, 2), upper=False, unitriangular=True"]
+
+- op: triangular_solve
+  sig: >-
+    (Tensor input, Tensor matrix, bool upper=True, bool transpose=False, bool unitriangular=False)
+    -> (Tensor solution, Tensor cloned_coefficient)
+  export: [function, method]
+  composite: |
+    matrices, sides = broadcast_batches(matrix, input)
+    turned = transpose_matrices(matrices) if transpose else matrices
+    return substitute(turned, sides, upper != transpose, unitriangular), clone(matrices)
+  doc: The old form of ``linalg.solve_triangular``, for the right-hand side ``input``.
+  samples: ["any(3, 2), regular(3, 3)", "any(3, 2), regular(2, 3, 3), False, True, True"]
 
 - op: det
   sig: "(Tensor input) -> Tensor"
@@ -5169,26 +5593,38 @@
   doc: The logarithm of each determinant.
   samples: ["definite(2, 3, 3)", "fixed(matrix([0, 1], [1, 0]))"]
 
-- op: cholesky_factor
-  sig: "(Tensor input, *, bool upper=False) -> Tensor"
-  export: [linalg cholesky]
+- op: cholesky_decomposition
+  sig: "(Tensor input, bool must_be_definite) -> (Tensor factor, Tensor<int64> info)"
   autocast: float32
-  rewrite: |
-    if upper:
-        return transpose_matrices(cholesky_factor(transpose_matrices(input)))
   dtype: same
   accepts: floating
   kernel: cholesky
   on_host: true
   widen: true
-  dims: "*batch n n -> *batch n n"
+  dims: "*batch n n -> *batch n n, *batch"
   whole: [n]
   grad:
     input: |
-      factor = transpose_matrices(out)
-      inner = factor @ tril(grad)
+      turned = transpose_matrices(factor)
+      inner = turned @ tril(grad)
       middle = (tril(inner) + transpose_matrices(tril(inner, -1))) / 2
-      substitute(factor, transpose_matrices(substitute(factor, middle, True, False)), True, False)
+      substitute(turned, transpose_matrices(substitute(turned, middle, True, False)), True, False)
+  doc: The lower factor, and the side of the least leading square that is not positive definite, or 0.
+  tested_via: [cholesky]
+
+- op: cholesky_ex
+  sig: "(Tensor input, *, bool upper=False, bool check_errors=False) -> (Tensor L, Tensor info)"
+  export: [linalg]
+  composite: |
+    factor, info = cholesky_decomposition(transpose_matrices(input) if upper else input, check_errors)
+    return (transpose_matrices(factor) if upper else factor), cast(info, int32)
+  doc: "``cholesky`` that takes any matrix. ``info`` is the side of the least leading square that is not positive definite."
+  samples: ["definite(3, 3)", "definite(2, 4, 4), upper=True", "matrix([1, 2], [2, 1]), check_errors=True"]
+
+- op: cholesky
+  sig: "(Tensor input, bool upper=False) -> Tensor"
+  export: [linalg, function, method]
+  composite: cholesky_ex(input, upper=upper, check_errors=True)[0]
   doc: The lower triangular ``L`` for which ``L @ L.mT`` is the input, which must be symmetric and positive definite.
   samples: ["definite(3, 3)", "definite(2, 4, 4), upper=True", "matrix([1, 2], [2, 1])"]
 
@@ -5205,9 +5641,20 @@
 - op: cholesky_inverse
   sig: "(Tensor input, bool upper=False) -> Tensor"
   export: [function, method]
-  composite: cholesky_solve(identity_like(input), input, upper)
+  autocast: float32
+  dtype: same
+  accepts: floating
+  kernel: cholesky_inverse
+  on_host: true
+  widen: true
+  dims: "*batch n n -> *batch n n"
+  whole: [n]
+  grad:
+    input: |
+      both_ways = -out @ (grad + transpose_matrices(grad)) @ out
+      triu(triu(input) @ both_ways) if upper else tril(both_ways @ tril(input))
   doc: The inverse of the matrix whose Cholesky factor is the input.
-  samples: ["fixed(regular(3, 3))", "fixed(regular(2, 3, 3)), True"]
+  samples: ["fixed(regular(3, 3))", "fixed(regular(2, 3, 3)), True", "fixed(matrix([1, 0], [2, 0]))"]
 
 - op: eigh
   sig: "(Tensor input, str uplo='L') -> (Tensor eigenvalues, Tensor eigenvectors)"
@@ -5343,6 +5790,14 @@
     ``Q`` square, and ``"r"`` leaves it empty.
   samples: ["any(3, 3)", "any(2, 4, 3)", "any(2, 4)", "any(4, 2), 'complete'", "any(3, 2), 'r'", "any(), 'q'"]
 
+- op: qr
+  sig: "(Tensor input, bool some=True) -> (Tensor Q, Tensor R)"
+  export: [function, method]
+  autocast: float32
+  composite: orthogonalize(input, not some)
+  doc: The old form of ``linalg.qr``. Without ``some``, it is complete.
+  samples: ["any(4, 3)", "any(2, 3), False"]
+
 - op: orthogonalize
   sig: "(Tensor input, bool complete) -> (Tensor q, Tensor r)"
   dtype: same
@@ -5438,10 +5893,11 @@
             values = svdvals(input)
     return (squeeze(solution, -1) if is_vector else solution), residuals, rank, values
   doc: |
-    The shortest ``x`` that brings ``input @ x`` closest to ``other``. It always comes from a QR decomposition with
-    pivoting; ``driver`` only says which of the other results are filled.
+    The shortest ``x`` that brings ``input @ x`` closest to ``other``. It always comes from a QR decomposition, which
+    pivots if the rank is in doubt; ``driver`` only says which of the other results are filled.
   observe: "lambda solution, *others: (solution, *(other.detach() for other in others))"
-  samples: ["regular(4, 3), any(4, 2)", "regular(2, 3), any(2)", "regular(2, 4, 2), any(2, 4, 3), driver='gelsd'"]
+  samples: ["regular(4, 3), any(4, 2)", "regular(2, 3), any(2)", "regular(2, 4, 2), any(2, 4, 3), driver='gelsd'",
+            "regular(14, 10), any(14, 3)"]
 
 - op: least_squares
   sig: "(Tensor input, Tensor other, float rcond) -> (Tensor solution, Tensor<int64> rank)"
@@ -6018,6 +6474,8 @@
   rewrite: |
     if input.ndim == 3:
         return squeeze(conv2d(unsqueeze(input, 0), weight, bias, stride, padding, dilation, groups), 0)
+    if not is_floating(input.dtype):
+        return convolve_integers(input, weight, bias, stride, padding, dilation, groups)
   dtype: same
   accepts: floating
   kernel: conv2d
@@ -6039,7 +6497,20 @@
     bias: sum(grad, [0, 2, 3])
   doc: Slides filters over images, summing over the channels of each group.
   samples: ["any(2, 3, 6, 7), any(4, 3, 3, 3), any(4), padding=1", "any(1, 4, 7, 6), any(6, 2, 2, 3), None, 2, [1, 0], [2, 1], 2",
-            "any(3, 5, 5), any(3, 1, 3, 3), groups=3", "any(1, 3, 2, 2), any(4, 3, 3, 3)", "any(1, 2, 3, 3), scalar()"]
+            "any(3, 5, 5), any(3, 1, 3, 3), groups=3", "any(1, 3, 2, 2), any(4, 3, 3, 3)", "any(1, 2, 3, 3), scalar()",
+            "ints(2, 4, 5, 6), ints(6, 2, 2, 3), ints(6), [2, 1], 1, [1, 2], 2"]
+
+- op: convolve_integers
+  sig: "(Tensor input, Tensor weight, Tensor? bias, int[2] stride, int[2] padding, int[2] dilation, int groups) -> Tensor"
+  composite: |
+    check_filters(input.shape, weight.shape, 2)
+    check_groups(input.shape[1], weight.shape[0], weight.shape[1], groups)
+    size = [window_count(input.shape[d + 2], weight.shape[d + 2], stride[d], padding[d], dilation[d]) for d in range(2)]
+    filters = unflatten(flatten(weight, 1), 0, [groups, -1])
+    patches = unflatten(unfold(input, weight.shape[2:], dilation, padding, stride), 1, [groups, filters.shape[2]])
+    return add_to_channels(view(filters @ patches, [input.shape[0], weight.shape[0], *size]), bias)
+  doc: "``conv2d`` as an exact product of filters and patches."
+  tested_via: [conv2d]
 
 - op: conv2d_named_padding
   sig: >-
@@ -6170,7 +6641,8 @@
             "any(1, 4, 7, 4, 5), any(2, 2, 2, 1, 3), None, [2, 1, 2], [0, 1, 0], [3, 1, 1], 2",
             "any(2, 3, 4, 3, 3), any(3, 1, 3, 2, 2), any(3), padding=1, groups=3",
             "any(2, 2, 5, 2, 3), any(3, 2, 3, 1, 1), any(3), [2, 1, 1], [1, 0, 0]",
-            "any(0, 2, 3, 3, 3), any(1, 2, 2, 2, 2)", "any(1, 2, 1, 3, 3), any(1, 2, 2, 2, 2)"]
+            "any(0, 2, 3, 3, 3), any(1, 2, 2, 2, 2)", "any(1, 2, 1, 3, 3), any(1, 2, 2, 2, 2)",
+            "ints(1, 2, 4, 3, 3), ints(3, 2, 2, 2, 2), ints(3), padding=1"]
 
 - op: conv3d_named_padding
   sig: >-
@@ -6221,11 +6693,17 @@
     # With dilation, the output padding may hold whole windows.
     spare = [0, output_padding[1] // stride[1], 0, output_padding[0] // stride[0]]
     windows = input if spare == [0, 0, 0, 0] else pad(input, spare)
+    if not is_floating(input.dtype):
+        check_groups(weight.shape[1] * groups, input.shape[1], weight.shape[1], groups)
+        filters = transpose_matrices(unflatten(flatten(weight, 1), 0, [groups, -1]))
+        patches = flatten(filters @ unflatten(flatten(windows, 2), 1, [groups, -1]), 1, 2)
+        return add_to_channels(fold(patches, size, weight.shape[2:], dilation, padding, stride), bias)
     return add_to_channels(conv2d_input_grad(windows, weight, size, stride, padding, dilation, groups), bias)
   doc: The transpose of ``conv2d``, which spreads each pixel over a window.
   samples: ["any(2, 4, 3, 4), any(4, 3, 3, 2), any(6), 2, 1, 1, 2", "any(2, 3, 3), any(2, 3, 2, 2)",
             "any(1, 2, 3, 3), any(2, 1, 2, 2), output_padding=[1, 0], dilation=2",
-            "any(1, 2, 3, 3), any(2, 1, 2, 2), output_padding=1"]
+            "any(1, 2, 3, 3), any(2, 1, 2, 2), output_padding=1",
+            "ints(2, 4, 3, 4), ints(4, 3, 3, 2), ints(6), 2, 1, 1, 2"]
 
 - op: conv_transpose3d
   sig: >-
@@ -6287,6 +6765,13 @@
   rewrite: |
     if input.ndim == 2:
         return squeeze(fold(unsqueeze(input, 0), output_size, kernel_size, dilation, padding, stride), 0)
+    if not is_floating(input.dtype) and input.ndim == 3:
+        # Pixels count from 1, so that all of the padding goes to a spare place at the front.
+        count = checked_numel(output_size)
+        places = unfold(view(arange_from(1, count + 1), [1, *output_size]), kernel_size, dilation, padding, stride)
+        columns = unflatten(input, 1, [-1, places.shape[0]])
+        totals = put_slices_(new_zeros(input, [*columns.shape[:2], count + 1]), [places], columns, 2, True, False)
+        return unflatten(contiguous(narrow(totals, 2, 1, count)), 2, output_size)
   dtype: same
   accepts: floating
   kernel: fold_patches
@@ -6507,13 +6992,18 @@
   composite: |
     check_batch_rank(input.shape, 2)
     assert divisor_override is None or divisor_override != 0, "divisor_override cannot be zero"
+    steps = kernel_size if stride is None else stride
+    if not is_floating(input.dtype):
+        volumes = unsqueeze(input, -3)
+        slabs = avg_pool3d(volumes, [1, *kernel_size], [1, *steps], [0, *padding], ceil_mode, count_include_pad, divisor_override)
+        return squeeze(slabs, -3)
     divisor = 0 if divisor_override is None else divisor_override
     images = unsqueeze(input, 0) if input.ndim == 3 else input
-    steps = kernel_size if stride is None else stride
     pooled = average_windows(images, kernel_size, steps, padding, ceil_mode, count_include_pad, divisor)
     return squeeze(pooled, 0) if input.ndim == 3 else pooled
   doc: The average of each window.
-  samples: ["any(2, 3, 6, 6), 2", "any(1, 2, 7, 6), 3, 2, 1, True, False", "any(2, 5, 5), 2, divisor_override=3"]
+  samples: ["any(2, 3, 6, 6), 2", "any(1, 2, 7, 6), 3, 2, 1, True, False", "any(2, 5, 5), 2, divisor_override=3",
+            "ints(1, 2, 7, 6), 3, 2, 1, True, False"]
 
 - op: avg_pool3d
   sig: >-
@@ -6523,13 +7013,20 @@
   autocast: float32
   composite: |
     steps = kernel_size if stride is None else stride
+    if not is_floating(input.dtype):
+        totals = avg_pool3d(cast(input, float64), kernel_size, steps, padding, ceil_mode, True, 1)
+        units = new_ones(totals, [1, *input.shape[-3:]])
+        shares = avg_pool3d(units, kernel_size, steps, padding, ceil_mode, count_include_pad, divisor_override)
+        divisors = round(avg_pool3d(units, kernel_size, steps, padding, ceil_mode, True, 1) / shares)
+        return cast(totals / divisors, input.dtype)
     planes = avg_pool2d(as_planes(input), kernel_size[1:], steps[1:], padding[1:], ceil_mode, count_include_pad, divisor_override)
     columns = as_depth_columns(planes, input.shape if input.ndim == 5 else [1, *input.shape])
     divisor = 0 if divisor_override is None else 1
     pooled = average_windows(columns, [kernel_size[0], 1], [steps[0], 1], [padding[0], 0], ceil_mode, count_include_pad, divisor)
     return reshape(pooled, [*input.shape[:-3], pooled.shape[2], *planes.shape[-2:]])
   doc: The average of each window.
-  samples: ["any(2, 2, 4, 4, 5), 2", "any(1, 2, 6, 4, 5), 3, 2, 1, True, False", "any(2, 4, 3, 3), 2, 1, divisor_override=3"]
+  samples: ["any(2, 2, 4, 4, 5), 2", "any(1, 2, 6, 4, 5), 3, 2, 1, True, False", "any(2, 4, 3, 3), 2, 1, divisor_override=3",
+            "ints(2, 4, 5, 4), 3, 2, 1", "ints(1, 2, 3, 3), 2, divisor_override=-3"]
 
 - op: average_windows
   sig: >-
@@ -6569,23 +7066,32 @@
 - op: lp_pool1d
   sig: "(Tensor input, float norm_type, int[1] kernel_size, int[1]? stride=None, bool ceil_mode=False) -> Tensor"
   export: [nn.functional]
-  composite: root(avg_pool1d(input ** norm_type, kernel_size, stride, 0, ceil_mode) * product(kernel_size), norm_type)
+  composite: |
+    check_batch_rank(input.shape, 1)
+    steps = [1, *(kernel_size if stride is None else stride)]
+    return squeeze(lp_pool2d(unsqueeze(input, -2), norm_type, [1, *kernel_size], steps, ceil_mode), -2)
   doc: For each window, the ``norm_type``-th root of the sum of its elements to that power.
   samples: ["any(2, 3, 7), 2.0, 3, 2", "positive(2, 7), 1.5, 2, ceil_mode=True"]
 
 - op: lp_pool2d
   sig: "(Tensor input, float norm_type, int[2] kernel_size, int[2]? stride=None, bool ceil_mode=False) -> Tensor"
   export: [nn.functional]
-  composite: root(avg_pool2d(input ** norm_type, kernel_size, stride, 0, ceil_mode) * product(kernel_size), norm_type)
+  composite: |
+    if norm_type in (inf, -inf):
+        return abs(max_pool2d(copysign(input, norm_type), kernel_size, stride, ceil_mode=ceil_mode))
+    return root(avg_pool2d(input ** norm_type, kernel_size, stride, 0, ceil_mode) * product(kernel_size), norm_type)
   doc: "``lp_pool1d`` for images."
-  samples: ["any(2, 3, 5, 4), 2.0, (3, 2), 1"]
+  samples: ["any(2, 3, 5, 4), 2.0, (3, 2), 1", "any(2, 4, 4), inf, 2", "any(2, 4, 4), -inf, 2"]
 
 - op: lp_pool3d
   sig: "(Tensor input, float norm_type, int[3] kernel_size, int[3]? stride=None, bool ceil_mode=False) -> Tensor"
   export: [nn.functional]
-  composite: root(avg_pool3d(input ** norm_type, kernel_size, stride, 0, ceil_mode) * product(kernel_size), norm_type)
+  composite: |
+    if norm_type in (inf, -inf):
+        return abs(max_pool3d(copysign(input, norm_type), kernel_size, stride, ceil_mode=ceil_mode))
+    return root(avg_pool3d(input ** norm_type, kernel_size, stride, 0, ceil_mode) * product(kernel_size), norm_type)
   doc: "``lp_pool1d`` for volumes."
-  samples: ["positive(1, 2, 4, 4, 3), 3.0, 2"]
+  samples: ["positive(1, 2, 4, 4, 3), 3.0, 2", "any(2, 2, 4, 4), inf, 2"]
 
 - op: adaptive_avg_pool1d
   sig: "(Tensor input, int[1] output_size) -> Tensor"
@@ -6684,6 +7190,42 @@
   doc: The maxima, and their places, of windows that are chosen to give ``output_size``.
   oracle: torch.nn.functional.adaptive_max_pool3d_with_indices
   samples: ["any(2, 2, 5, 4, 3), [3, 2, 4]", "any(2, 3, 3, 3), 1"]
+
+- op: fractional_max_pool
+  sig: "(Tensor input, int[] kernel_size, int[] output_size, Tensor phases) -> (Tensor values, Tensor<int64> indices)"
+  composite: |
+    rank = len(kernel_size)
+    check_batch_rank(input.shape, rank)
+    planes = input.shape[:input.ndim - rank]
+    size = input.shape[input.ndim - rank:]
+    assert len(output_size) == rank and phases.shape == [*planes, rank], (
+        f"expected {rank} output sizes and phases of shape {[*planes, rank]}, got {output_size} and {phases.shape}")
+    corners = zeros([*planes, 1], dtype=int64)
+    within = zeros(1, dtype=int64)
+    for d in range(rank):
+        room = size[d] - kernel_size[d]
+        assert 0 < output_size[d] <= room + 1 and kernel_size[d] > 0, (
+            f"{output_size} windows of {kernel_size} do not fit a size of {size}")
+        phase = narrow(cast(detach(phases), widened(phases.dtype)), -1, d, 1)
+        step = room / larger(output_size[d] - 1, 1)
+        starts = cast((arange(output_size[d]) + phase) * step, int64) - cast(phase * step, int64)
+        assign_(select(starts, -1, -1), room)
+        corners = flatten(unsqueeze(corners * size[d], -1) + unsqueeze(starts, -2), -2)
+        within = flatten(unsqueeze(within * size[d], 1) + arange(kernel_size[d]))
+    elements = flatten(input, len(planes))
+    windows = gather(detach(elements), -1, flatten(unsqueeze(corners, -1) + within, -2))
+    places = corners + take(within, argmax(unflatten(windows, -1, [-1, within.numel]), -1))
+    return unflatten(gather(elements, -1, places), -1, output_size), unflatten(places, -1, output_size)
+  doc: |
+    The maxima of ``output_size`` windows that are spread evenly over each plane. A phase between 0 and 1 for each plane
+    and dimension decides how their starts are rounded.
+  oracle: |
+    lambda x, kernel_size, size, phases: (
+        torch._C._nn.fractional_max_pool2d(x, kernel_size, size, phases.flip(-1)) if len(size) == 2
+        else torch._C._nn.fractional_max_pool3d(x, kernel_size, size, phases))
+  samples: ["any(2, 3, 9, 8), [2, 3], [6, 4], fixed(unit(2, 3, 2))",
+            "any(1, 2, 5, 6, 7), [2, 2, 3], [3, 1, 4], fixed(unit(1, 2, 3))",
+            "any(1, 1, 4, 4), [2, 2], [4, 2], fixed(unit(1, 1, 2))"]
 
 # Padding and resampling
 
@@ -6908,6 +7450,8 @@
     bool training=False, float momentum=0.1, float eps=1e-5) -> Tensor
   export: [nn.functional]
   composite: |
+    if eps < 0 or (training and eps == 0):
+        raise ValueError(f"eps must be positive, or zero in evaluation, got {eps}")
     if not training:
         assert running_mean is not None and running_var is not None, "evaluation needs running_mean and running_var"
         if records_gradient([input, weight, bias]):  # training may move the statistics before the backward pass
@@ -6922,7 +7466,8 @@
     Standardizes each channel, then scales and shifts it. Training uses the batch's statistics and moves the
     running ones towards them by ``momentum``; evaluation uses the running ones.
   samples: ["any(4, 3, 5, 2), None, None, any(3), any(3), True", "any(6, 3), fixed(any(3)), fixed(positive(3)), training=True",
-            "any(2, 3, 4), fixed(any(3)), fixed(positive(3)), any(3), any(3)", "any(1, 3), None, None, training=True"]
+            "any(2, 3, 4), fixed(any(3)), fixed(positive(3)), any(3), any(3)", "any(1, 3), None, None, training=True",
+            "any(), None, None, training=True, eps=0.0"]
 
 - op: batch_norm_across_ranks
   sig: >-
@@ -7200,11 +7745,11 @@
   samples: ["any(2, 5, 3, 2), 3, 0.5", "any(2, 5, 3), 2, 0.5, 0.6, 2.0", "any(3, 4), 2"]
 
 - op: normalize
-  sig: "(Tensor input, float p=2.0, int[] dim=1, float eps=1e-12) -> Tensor"
+  sig: "(Tensor input, float p=2.0, int[]? dim=1, float eps=1e-12) -> Tensor"
   export: [nn.functional]
   composite: input / clamp_min(norm(input, p, dim, True), eps)
   doc: Divides by the ``p``-norm along ``dim``, or by ``eps`` if that is larger.
-  samples: ["any()", "any(), 1.0, 0"]
+  samples: ["any()", "any(), 1.0, 0", "any(), dim=None"]
 
 - op: softmax
   sig: "(Tensor input, int? dim=None, DType? dtype=None) -> Tensor"
@@ -7360,7 +7905,7 @@
     assert fits and input2.shape == [*input1.shape[:-1], weight.shape[2]], (
         f"a weight of shape {weight.shape} does not fit inputs of shapes {input1.shape} and {input2.shape}")
     halfway = unflatten(linear(input2, flatten(weight, 0, 1)), -1, weight.shape[:2])
-    forms = sum(halfway * unsqueeze(input1, -2), -1)
+    forms = sum(halfway * unsqueeze(input1, -2), -1, dtype=result_type([halfway, input1]))
     return forms if bias is None else forms + bias
   doc: "``input1 @ weight[k] @ input2 + bias[k]`` for each output feature ``k``."
   samples: ["any(2, 3), any(2, 4), any(5, 3, 4), any(5)", "any(3), any(2), any(1, 3, 2)", "any(2, 3), any(1, 4), any(5, 3, 4)"]
@@ -7680,7 +8225,9 @@
   composite: |
     if p not in (1, 2):
         raise ValueError(f"p must be 1 or 2, got {p}")
-    fits = input.ndim in (1, 2) and target.ndim <= 1 and target.numel == product(input.shape[:-1])
+    if input.ndim == 0 or input.ndim == target.ndim == 1:
+        return multi_margin_loss(unsqueeze(input, 0), target, p, margin, weight, size_average, reduce, reduction)
+    fits = input.ndim <= 2 and target.ndim <= 1 and target.numel == product(input.shape[:-1])
     assert fits, f"expected a class for each row of shape {input.shape}, got a target of shape {target.shape}"
     places = reshape(target, [*input.shape[:-1], 1])
     excess = scatter_(clamp_min(margin - gather(input, -1, places) + input, 0), -1, places, 0)
@@ -7691,14 +8238,16 @@
     return reduce_loss(loss, reduction, size_average, reduce)
   doc: The mean hinge loss, to the power ``p``, of the target class against each other class.
   samples: ["any(), index(4, 3)", "any(), index(4, 3), 2, 0.5, fixed(positive(4)), reduction='none'", "any(4), index(4)",
-            "any(), indices(0, 1, 4)"]
+            "any(), indices(0, 1, 4)", "any(4), indices(1), reduction='none'", "scalar(), index(1)"]
 
 - op: multilabel_margin_loss
   sig: "(Tensor input, Tensor target, bool? size_average=None, bool? reduce=None, str reduction='mean') -> Tensor"
   export: [nn.functional]
   autocast: float32
   composite: |
-    fits = input.ndim in (1, 2) and target.shape == input.shape
+    if input.ndim == 0:
+        return multilabel_margin_loss(flatten(input), flatten(target), size_average, reduce, reduction)
+    fits = input.ndim <= 2 and target.shape == input.shape
     assert fits, f"expected rows of one shape, got shapes {input.shape} and {target.shape}"
     assert input.shape[-1] > 0, f"expected at least one class, got shape {input.shape}"
     scores = cast(input, widened(input.dtype))
@@ -7706,7 +8255,7 @@
     loss = sum(where(counts == 0, 0, counts * scores) + relu(counts), -1) / input.shape[-1]
     return reduce_loss(cast(loss, input.dtype), reduction, size_average, reduce)
   doc: The hinge loss of each target class against each other class. A row of ``target`` lists classes up to its first -1.
-  samples: ["any(4), indices(3, 0, -1, 1)", "any(), index(4, 3, 4), reduction='none'"]
+  samples: ["any(4), indices(3, 0, -1, 1)", "any(), index(4, 3, 4), reduction='none'", "scalar(), index(1)"]
 
 - op: count_violations
   sig: "(Tensor input, Tensor<int64> target) -> Tensor"
@@ -7736,6 +8285,8 @@
   export: [nn.functional]
   autocast: float32
   composite: |
+    if input.ndim == 1 and target.shape == [1]:
+        return nll_loss(input, squeeze(target), weight, size_average, ignore_index, reduce, reduction)
     weights = target_weights(input, target, weight, ignore_index)
     classes = class_dim(input.shape)
     places = unsqueeze(where(target == ignore_index, 0, cast(target, int64)), classes)
@@ -7743,7 +8294,7 @@
     return reduce_loss(where(target == ignore_index, 0, -picked * weights), reduction, size_average, reduce, weights)
   doc: Minus the log-probability that ``input`` gives to each target class.
   samples: ["any(), index(4, 3)", "any(2, 3, 4), index(3, 2, 4), fixed(positive(3)), ignore_index=1", "any(4), index(4)",
-            "any(), indices(0, 4, 1)", "any(), index(4, 2)"]
+            "any(), indices(0, 4, 1)", "any(), index(4, 2)", "any(4), indices(1), reduction='none'"]
 
 - op: target_weights
   sig: "(Tensor input, Tensor target, Tensor? weight, int ignore_index) -> Tensor"
@@ -7765,6 +8316,8 @@
   autocast: float32
   composite: |
     assert 0 <= label_smoothing <= 1, f"label_smoothing must lie between 0 and 1, got {label_smoothing}"
+    if input.ndim == 1 and target.shape == [1] and not is_floating(target.dtype):
+        return cross_entropy(input, squeeze(target), weight, size_average, ignore_index, reduce, reduction, label_smoothing)
     classes = class_dim(input.shape)
     # Transposing the classes to the end would cost more than the fused kernel saves.
     has_rows = input.ndim <= 2 or not has_format(input, contiguous_format)
@@ -7779,6 +8332,7 @@
     weighted = scores if weight is None else scores * along_channels(weight, input.ndim)
     evenly = label_smoothing / input.shape[classes]
     if is_floating(target.dtype):
+        assert ignore_index < 0, f"probabilities have no class to ignore, got ignore_index {ignore_index}"
         assert target.shape == input.shape, f"probabilities must have the shape {input.shape}, got {target.shape}"
         return reduce_loss(-sum(weighted * (target * (1 - label_smoothing) + evenly), classes), reduction, size_average, reduce)
     loss = nll_loss(scores, target, weight, ignore_index=ignore_index, reduction="none")
@@ -7794,7 +8348,8 @@
   samples: ["any(5, 20), index(20, 5)", "any(2, 3, 4), index(3, 2, 4), ignore_index=0, reduction='none'", "any(4), index(4)",
             "any(), index(4, 3), fixed(positive(4)), ignore_index=2, label_smoothing=0.2",
             "any(), unit(), label_smoothing=0.1, reduction='sum'", "any(), indices(0, 1, 4)", "any(), index(4, 2)",
-            "any(), index(4, 3, 2)", "any(2, 3, 4), index(3, 2, 5)", "any(), index(4, 3), None, False"]
+            "any(), index(4, 3, 2)", "any(2, 3, 4), index(3, 2, 5)", "any(), index(4, 3), None, False",
+            "any(4), indices(1)", "any(), unit(), ignore_index=1"]
 
 - op: cross_entropy_of_rows
   sig: "(Tensor input, Tensor<int64> target, int ignore_index) -> (Tensor loss, Tensor<wide> normalizer)"

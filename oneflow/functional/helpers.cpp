@@ -113,6 +113,10 @@ Dims matrix_dims(Ints shape, Ints dim) {
   return dim.empty() ? Dims{-2, -1} : Dims(dim);
 }
 
+void check_margins(Ints pad, Ints shape) {
+  require(pad.size() % 2 == 0 && pad.size() <= 2 * shape.size(), "pad ", pad, " must hold pairs for shape ", shape);
+}
+
 Dims inverse_permutation(Ints dims) {
   const int64_t rank = std::ssize(dims);
   Dims inverse(rank);

@@ -63,6 +63,9 @@ void check_square(Ints shape);
 // The two dimensions along which matrices lie: `dim`, or by default the last two.
 Dims matrix_dims(Ints shape, Ints dim);
 
+// Throws unless `pad` holds a pair for each of some last dimensions.
+void check_margins(Ints pad, Ints shape);
+
 Dims inverse_permutation(Ints dims);
 // The permutation that carries the source dimensions to their destinations.
 Dims moving_permutation(Ints source, Ints destination, int64_t rank);

@@ -186,7 +186,7 @@ def test_gradients(case, sample, dtype, strided, order):
 @samples_of(lambda case, sample: "inplace" in case["exports"] and case["body"] == "view")
 def test_in_place_view_equals_view(case, sample):
     variant = Variant("float64", requires_grad=True)
-    in_place = getattr(flow.Tensor, case["name"] + "_")
+    in_place = getattr(flow.Tensor, case["spellings"][0].rpartition(".")[2] + "_")
     plain, written = Call(flow, sample, variant), Call(flow, sample, variant)
     expected = attempt(plain, ours(case), case)
     target = written.args[0].clone()
@@ -202,21 +202,22 @@ def test_in_place_view_equals_view(case, sample):
 @samples_of(lambda case, sample: "inplace" in case["exports"] and case["body"] != "view")
 def test_in_place_equals_functional(case, sample):
     variant = Variant("float64", requires_grad=True)
-    name = case["spellings"][0].rpartition(".")[2]
+    owner, _, name = case["spellings"][0].rpartition(".")
+    in_place = getattr(flow.Tensor if owner.endswith("Tensor") else flow._C, f"{name}_")
     plain, written = Call(flow, sample, variant), Call(flow, sample, variant)
     expected = attempt(plain, ours(case), case)
     first = plain.args[0]
     fits = isinstance(expected, list) and isinstance(first, flow.Tensor) and expected[0].shape == first.shape
     if not fits or not flow.can_cast(expected[0].dtype, first.dtype):
         with flow.no_grad(), pytest.raises(ERRORS):
-            written(getattr(flow._C, f"{name}_"))
+            written(in_place)
         return
     target = written.args[0].clone()
-    assert getattr(flow._C, f"{name}_")(target, *written.args[1:], **written.kwargs) is target
+    assert in_place(target, *written.args[1:], **written.kwargs) is target
     assert_same([target], [expected[0].to(target.dtype)], 1e-12)
     if expected[0].requires_grad:
         expected_grads = gradients(plain, ours(case), False, 1)
-        assert_same(gradients(written, getattr(flow._C, f"{name}_"), True, 1), expected_grads, 1e-12)
+        assert_same(gradients(written, in_place, True, 1), expected_grads, 1e-12)
 
 
 @samples_of(lambda case, sample: "function" in case["exports"] and case["body"] in ("map", "reduce", "kernel"))

@@ -46,6 +46,6 @@ def scan_native_names(core: Path) -> NativeNames:
         host_kernels=kernels("kernels/host/**/*.cpp"),
         vector_kernels=kernels("kernels/cpu/**/*.cpp"),
         gpu_kernels=kernels("kernels/cuda/**/*.cpp"),
-        other_kernels=kernels("kernels/*.cpp", "comm/*kernels.cpp"),
+        other_kernels=kernels("kernels/*.cpp", "kernels/linalg/*.cpp", "comm/*kernels.cpp"),
         callees=frozenset(re.findall(r"\b(?:functional|ops)::(\w+)", "".join(callers))),
     )
