@@ -32,6 +32,8 @@ SETTINGS = [
     ("RAdam", {"betas": (0.5, 0.9), "weight_decay": 0.1, "decoupled_weight_decay": True}),
     ("ASGD", {"lambd": 0.1, "t0": 2, "weight_decay": 0.1}),
     ("Rprop", {"step_sizes": (0.01, 0.15)}),
+    ("Adafactor", {}),
+    ("Adafactor", {"beta2_decay": -0.5, "eps": (0.3, 1.0), "d": 1.1, "weight_decay": 0.1, "maximize": True}),
 ]
 LAMB_SETTINGS = [
     {},
@@ -89,6 +91,43 @@ def test_lamb_follows_its_formula(options):
             x = x - lr * (np.linalg.norm(x) / np.linalg.norm(move) or 1) * move
         expected.append(x.ravel())
     np.testing.assert_allclose(np.delete(train(params, optimizer, range(50)), 24), np.concatenate(expected), rtol=1e-9)
+
+
+@pytest.mark.parametrize("options", [{}, {"nesterov": False, "ns_steps": 3, "adjust_lr_fn": "match_rms_adamw"}])
+def test_muon_matches_pytorch_to_bfloat16s_precision_and_runs_in_a_graph(options):
+    def start(fw):
+        rng = np.random.default_rng(0)
+        params = [fw.nn.Parameter(fw.tensor(rng.normal(size=shape))) for shape in [(9, 3), (2, 2), (4, 12)]]
+        return params, fw.optim.Muon(params, lr=0.01, **options)
+
+    class Train(Graph):
+        def __init__(self, params, optimizer):
+            super().__init__()
+            self.params = flow.nn.ParameterList(params)
+            self.add_optimizer(optimizer)
+
+        def build(self):
+            sum((p + 1).sin().sum() for p in self.params).backward()
+
+    ours, theirs = (train(*start(fw), [1] * 50) for fw in (flow, torch))
+    np.testing.assert_allclose(ours, theirs, atol=0.01)
+    assert np.abs(theirs - train(*start(torch), [])).mean() > 0.05
+    graph = Train(*start(flow))
+    for _ in range(50):
+        graph()
+    np.testing.assert_allclose(flow.nn.utils.parameters_to_vector(graph.params.parameters()).numpy(), ours, atol=0.01)
+
+
+@pytest.mark.parametrize("fw", [flow, torch], ids=["oneflow", "torch"])
+def test_state_dict_hooks(fw):
+    log, optimizer = [], fw.optim.SGD([fw.nn.Parameter(fw.ones(1))], lr=1.0)
+    optimizer.register_state_dict_pre_hook(lambda own: log.append("second"))
+    optimizer.register_state_dict_pre_hook(lambda own: log.append("first"), prepend=True)
+    optimizer.register_state_dict_post_hook(lambda own, state: state | {"note": 7})
+    optimizer.register_load_state_dict_pre_hook(lambda own, state: log.append(state.pop("note")))
+    optimizer.register_load_state_dict_post_hook(lambda own: log.append("loaded"))
+    optimizer.load_state_dict(state := optimizer.state_dict())
+    assert log == ["first", "second", 7, "loaded"] and "note" in state
 
 
 def test_adam_without_bias_correction():
@@ -255,7 +294,7 @@ def test_a_graph_takes_the_same_steps(name, options):
 
 
 @pytest.mark.parametrize(
-    ("name", "options"), {**dict(SETTINGS), "LAMB": {}, "SparseAdam": {}, "LBFGS": {"max_iter": 2}}.items()
+    ("name", "options"), {**dict(SETTINGS), "LAMB": {}, "Muon": {}, "SparseAdam": {}, "LBFGS": {"max_iter": 2}}.items()
 )
 def test_sharded_parameters_take_the_same_steps(name, options):
     def run(place):
@@ -276,7 +315,8 @@ def test_sharded_parameters_take_the_same_steps(name, options):
         return [table.weight.numpy() for table in tables]
 
     expected = run(lambda array, sbp: flow.tensor(array))
-    on_ranks(2)(lambda: np.testing.assert_allclose(run(spread), expected, rtol=1e-9))()
+    atol = 0.02 if name == "Muon" else 0  # whose partial sums are rounded to bfloat16
+    on_ranks(2)(lambda: np.testing.assert_allclose(run(spread), expected, rtol=1e-9, atol=atol))()
 
 
 def test_loaded_state_is_a_copy_in_the_parameters_dtype():
@@ -346,6 +386,9 @@ def test_step_hooks_run_once_around_an_overridden_step():
         (ValueError, lambda optim, p: optim.SGD([p * 2])),
         (ValueError, lambda optim, p: optim.SGD([{"params": [p]}, {"params": [p]}])),
         (ValueError, lambda optim, p: optim.SGD([p], lr=-1)),
+        (ValueError, lambda optim, p: optim.Adam([p], lr=p.detach())),
+        (ValueError, lambda optim, p: optim.Muon([p])),
+        (ValueError, lambda optim, p: optim.Adafactor([p], d=0.5)),
         (ValueError, lambda optim, p: optim.SGD([p], nesterov=True)),
         (ValueError, lambda optim, p: optim.Adam([p], betas=(0.9, 1.0))),
         (ValueError, lambda optim, p: optim.AdamW([p], eps=-1)),

@@ -2,6 +2,7 @@
 
 from oneflow.optim import lr_scheduler, swa_utils
 from oneflow.optim.adadelta import Adadelta
+from oneflow.optim.adafactor import Adafactor
 from oneflow.optim.adagrad import Adagrad
 from oneflow.optim.adam import Adam
 from oneflow.optim.adamax import Adamax
@@ -9,6 +10,7 @@ from oneflow.optim.adamw import AdamW
 from oneflow.optim.asgd import ASGD
 from oneflow.optim.lamb import LAMB
 from oneflow.optim.lbfgs import LBFGS
+from oneflow.optim.muon import Muon
 from oneflow.optim.nadam import NAdam
 from oneflow.optim.optimizer import Optimizer
 from oneflow.optim.radam import RAdam
@@ -23,10 +25,12 @@ __all__ = [
     "LBFGS",
     "SGD",
     "Adadelta",
+    "Adafactor",
     "Adagrad",
     "Adam",
     "AdamW",
     "Adamax",
+    "Muon",
     "NAdam",
     "Optimizer",
     "RAdam",

@@ -27,6 +27,11 @@ def column(states: list[_State], name: str) -> list[Tensor]:
     return [state[name] for state in states]
 
 
+def store(target: Tensor, value: Tensor, skip: Tensor | None) -> Tensor:
+    """Write ``value`` to ``target`` unless ``skip`` is set, for an update that is made of ordinary ops."""
+    return target.copy_(value if skip is None else target.where(skip, value))
+
+
 def used_rows(params: list[Tensor], grads: list[Tensor]) -> list[Tensor] | None:
     """Masks of the elements to update, or None if no parameter is the table of a sparse embedding.
 
@@ -55,5 +60,7 @@ def check_options(optimizer: object, differentiable: bool, **non_negative: float
     if differentiable:
         raise NotImplementedError(f"{type(optimizer).__name__}: the update cannot be differentiated")
     for name, value in non_negative.items():
+        if isinstance(value, Tensor) and value.numel() != 1:
+            raise ValueError(f"{type(optimizer).__name__}: {name} must be one number, got shape {tuple(value.shape)}")
         if not value >= 0:
             raise ValueError(f"{type(optimizer).__name__}: {name} must not be negative, got {value}")

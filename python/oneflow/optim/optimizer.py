@@ -21,6 +21,7 @@ ParamsT = Iterable[Tensor] | Iterable[tuple[str, Tensor]] | Iterable[dict[str, A
 _Group = dict[str, Any]
 _State = dict[str, Any]
 _StepHook = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
+_StateHook = Callable[[Any, dict[str, Any]], dict[str, Any] | None]
 
 # The default of an option that every group has to give.
 required: Any = object()
@@ -38,7 +39,7 @@ def _with_hooks(step: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(step)
     def hooked_step(self: Optimizer, *args: Any, **kwargs: Any) -> Any:
         # A step that is reached through super() is part of the caller's.
-        if not self._step_hooks or type(self).step is not hooked_step:
+        if not self._moment_hooks or type(self).step is not hooked_step:
             return step(self, *args, **kwargs)
         for hook in self._hooks("pre"):
             if (replaced := hook(self, (self, *args), kwargs)) is not None:
@@ -63,7 +64,7 @@ class Optimizer:
 
     #: Whether the update leaves alone the rows of an ``Embedding(sparse=True)`` that got no gradient.
     support_sparse: ClassVar[bool] = False
-    _step_hooks: tuple[tuple[str, _StepHook], ...] = ()
+    _moment_hooks: tuple[tuple[str, Callable[..., Any]], ...] = ()
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -154,17 +155,39 @@ class Optimizer:
         """Call ``hook(optimizer, args, kwargs)`` after each step."""
         return self._add_hook("post", hook)
 
-    def _add_hook(self, moment: str, hook: _StepHook) -> RemovableHandle:
+    def register_state_dict_pre_hook(self, hook: Callable[[Any], None], prepend: bool = False) -> RemovableHandle:
+        """Call ``hook(optimizer)`` before the state is collected."""
+        return self._add_hook("pre_save", hook, prepend)
+
+    def register_state_dict_post_hook(self, hook: _StateHook, prepend: bool = False) -> RemovableHandle:
+        """Call ``hook(optimizer, state_dict)`` on the collected state. It may return another."""
+        return self._add_hook("save", hook, prepend)
+
+    def register_load_state_dict_pre_hook(self, hook: _StateHook, prepend: bool = False) -> RemovableHandle:
+        """Call ``hook(optimizer, state_dict)`` on a shallow copy of what is to be loaded. It may return another."""
+        return self._add_hook("pre_load", hook, prepend)
+
+    def register_load_state_dict_post_hook(self, hook: Callable[[Any], None], prepend: bool = False) -> RemovableHandle:
+        """Call ``hook(optimizer)`` after state is loaded."""
+        return self._add_hook("load", hook, prepend)
+
+    def _add_hook(self, moment: str, hook: Callable[..., Any], prepend: bool = False) -> RemovableHandle:
         entry = moment, hook
-        self._step_hooks += (entry,)
+        self._moment_hooks = (entry, *self._moment_hooks) if prepend else (*self._moment_hooks, entry)
 
         def remove() -> None:
-            self._step_hooks = tuple(other for other in self._step_hooks if other is not entry)
+            self._moment_hooks = tuple(other for other in self._moment_hooks if other is not entry)
 
-        return RemovableHandle(remove)
+        return RemovableHandle._calling(remove)
 
-    def _hooks(self, moment: str) -> list[_StepHook]:
-        return [hook for when, hook in self._step_hooks if when == moment]
+    def _hooks(self, moment: str) -> list[Callable[..., Any]]:
+        return [hook for when, hook in self._moment_hooks if when == moment]
+
+    def _through_hooks(self, moment: str, state_dict: dict[str, Any]) -> dict[str, Any]:
+        for hook in self._hooks(moment):
+            if (replaced := hook(self, state_dict)) is not None:
+                state_dict = replaced
+        return state_dict
 
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Drop the gradients, or fill them with zeros if ``set_to_none`` is off."""
@@ -180,16 +203,20 @@ class Optimizer:
 
     def state_dict(self) -> dict[str, Any]:
         """Return the state and the groups, with each parameter replaced by its position. Tensors are not copied."""
+        for hook in self._hooks("pre_save"):
+            hook(self)
         position = {id(param): i for i, param in enumerate(self._all_params())}
-        return {
+        state_dict = {
             "state": {position[id(key)] if isinstance(key, Tensor) else key: v for key, v in self.state.items()},
             "param_groups": [
                 {**group, "params": [position[id(param)] for param in group["params"]]} for group in self.param_groups
             ],
         }
+        return self._through_hooks("save", state_dict)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Take over a copy of the state and options that :meth:`state_dict` returned."""
+        state_dict = self._through_hooks("pre_load", dict(state_dict))
         saved_groups = state_dict["param_groups"]
         saved_sizes, sizes = ([len(g["params"]) for g in groups] for groups in (saved_groups, self.param_groups))
         if saved_sizes != sizes:
@@ -203,9 +230,11 @@ class Optimizer:
             group.clear()
             group.update(self.defaults | own | copy.deepcopy(saved) | {"params": own["params"]})
         self.__setstate__({"state": state, "param_groups": self.param_groups})
+        for hook in self._hooks("load"):
+            hook(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_step_hooks"}
+        return {name: value for name, value in vars(self).items() if name != "_moment_hooks"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Take over unpickled or loaded state. A subclass may extend this to bring older state up to date."""

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 _Group = dict[str, Any]
 
 
+# Counts that decide which ops an update runs.
+_STRUCTURAL = ("ns_steps",)
+
+
 def _is_number(value: object) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool)
 
@@ -53,7 +57,7 @@ class _Options:
             return len(value)  # type: ignore[arg-type]
         if isinstance(value, tuple | list):
             return tuple(_Options._fixed_part(name, item) for item in value)
-        if name.startswith("clip_grad_") or isinstance(value, bool | str):
+        if name.startswith("clip_grad_") or name in _STRUCTURAL or isinstance(value, bool | str):
             return value
         # An optimizer keeps no state for a feature that is off, as momentum is at zero.
         return name == "lr" or value != 0 if _is_number(value) else id(value)
@@ -64,7 +68,7 @@ class _Options:
         for name, value in group.items():
             if type(value) in (tuple, list) and name != "params":
                 group[name] = type(value)(self._tensors[name, i] if _is_number(v) else v for i, v in enumerate(value))
-        return group
+        return group | {name: self.group[name] for name in _STRUCTURAL if name in group}
 
 
 def _can_trace(optimizer: Optimizer) -> bool:

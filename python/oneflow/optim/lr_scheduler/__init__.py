@@ -1,5 +1,6 @@
 """Learning-rate schedules. Call a scheduler's ``step`` after the optimizer's, once an epoch or once a batch."""
 
+from oneflow._publishing import publish as _publish
 from oneflow.optim.lr_scheduler._base import LRScheduler
 from oneflow.optim.lr_scheduler._combined import ChainedScheduler, SequentialLR, WarmupLR
 from oneflow.optim.lr_scheduler._cosine import CosineAnnealingLR, CosineAnnealingWarmRestarts, CosineDecayLR
@@ -36,5 +37,9 @@ __all__ = [
     "ReduceLROnPlateau",
     "SequentialLR",
     "StepLR",
+    "WarmUpLR",
     "WarmupLR",
 ]
+
+
+_publish(__name__)
