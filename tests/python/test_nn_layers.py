@@ -153,6 +153,11 @@ CASES = [
         )
     ),
     case("AdaptiveMaxPool3d", VOLUMES, (2, None, 4)),
+    case("FractionalMaxPool2d", IMAGES, 2, output_ratio=0.7, _random_samples=RNG.random((2, 4, 2))),
+    case("FractionalMaxPool2d", IMAGES[0], (3, 2), (3, 4), return_indices=True, _random_samples=RNG.random((1, 4, 2))),
+    case("FractionalMaxPool3d", VOLUMES, 2, (3, 2, 4), return_indices=True, _random_samples=RNG.random((2, 4, 3))),
+    case("AdaptiveLogSoftmaxWithLoss", [ROWS, CLASSES], 6, 7, [1, 2, 4], 1.5, True),
+    case("AdaptiveLogSoftmaxWithLoss", [ROWS[0], np.array(3)], 6, 5, [2]),
     case("RNN", SIGNAL, 6, 5, 2, "relu", batch_first=True, bidirectional=True),
     case("RNN", [ROWS, RNG.normal(size=(1, 5))], 6, 5, bias=False),
     case("GRU", [SIGNAL, RNG.normal(size=(4, 4, 5))], 6, 5, 2, bidirectional=True),
@@ -210,8 +215,16 @@ def test_layer_matches_pytorch(name, inputs, args, kwargs):
 
 
 def test_every_layer_has_a_case():
-    parts = {"Module", "RNNBase", "TransformerEncoder", "TransformerDecoder", *nn.modules.container.__all__}
+    parts = {
+        "Module",
+        "RNNBase",
+        "RNNCellBase",
+        "TransformerEncoder",
+        "TransformerDecoder",
+        *nn.modules.container.__all__,
+    }
     shared = {name for name in nn.modules.__all__ if hasattr(torch.nn, name)} - {"SyncBatchNorm"}
+    shared -= {name for name in shared if name.startswith("Lazy")}  # They have a file of their own.
     assert {param.values[0] for param in CASES} == shared - parts
 
 
@@ -241,6 +254,19 @@ def test_initial_values_are_distributed_as_in_pytorch(name, args):
         np.testing.assert_allclose(*sizes, rtol=0.15, err_msg=key)
 
 
+def test_adaptive_softmax_scores_every_class():
+    layer, x = nn.AdaptiveLogSoftmaxWithLoss(6, 5, [1, 3], 2.0), 9 * flow.tensor(SIGNAL).flatten(0, 1).float()
+    expected = flow.stack([layer(x, flow.full((12,), target)).output for target in range(5)], 1)
+    flow.testing.assert_close(layer.log_prob(x), expected)
+    assert layer.predict(x).tolist() == expected.argmax(1).tolist()
+
+
+def test_fractional_pooling_draws_its_windows():
+    flow.manual_seed(0)
+    pool, x = nn.FractionalMaxPool2d(2, 4), flow.arange(36.0).view(1, 6, 6)
+    assert len({str(pool(x).tolist()) for _ in range(20)}) > 1
+
+
 def test_embedding_keeps_a_given_table_and_zeroes_its_own_padding_row():
     table = flow.ones(3, 2)
     given = nn.Embedding.from_pretrained(table, padding_idx=0)
@@ -250,7 +276,7 @@ def test_embedding_keeps_a_given_table_and_zeroes_its_own_padding_row():
 
 
 def test_batch_norm_differentiates_an_evaluation_after_training_has_moved_on():
-    norm, x = nn.BatchNorm1d(2, eps=0.0), flow.tensor([[1.0, 2.0], [5.0, 9.0]], requires_grad=True)
+    norm, x = nn.BatchNorm1d(2, eps=1e-30), flow.tensor([[1.0, 2.0], [5.0, 9.0]], requires_grad=True)
     evaluated = norm.eval()(x)
     norm.train()(x)
     evaluated.sum().backward()
@@ -315,6 +341,16 @@ def test_batch_norm_loads_state_saved_without_a_batch_count():
         lambda fw: fw.nn.GRUCell(3, 2)(fw.ones(5, 3), fw.ones(1, 2)),
         lambda fw: fw.nn.RNN(3, 2, nonlinearity="gelu"),
         lambda fw: fw.nn.LSTM(3, 0),
+        lambda fw: fw.nn.LSTM(0, 3),
+        lambda fw: fw.nn.GRU(3, 2, 1, 0.5),
+        lambda fw: fw.nn.GRUCell(3, 2)(fw.ones(5, 3), fw.ones(5, 1, 2)),
+        lambda fw: fw.nn.CircularPad1d(1)(fw.ones(2, 2, 2, 2)),
+        lambda fw: fw.nn.AdaptiveAvgPool2d((1, 1))(fw.ones(2, 2)),
+        lambda fw: fw.nn.FractionalMaxPool2d(2),
+        lambda fw: fw.nn.FractionalMaxPool2d(2, output_ratio=1.5),
+        lambda fw: fw.nn.FractionalMaxPool2d(2, 4)(fw.ones(1, 4, 4)),
+        lambda fw: fw.nn.AdaptiveLogSoftmaxWithLoss(4, 5, [3, 2]),
+        lambda fw: fw.nn.AdaptiveLogSoftmaxWithLoss(4, 5, [2])(fw.ones(1, 4), fw.tensor([5])),
         lambda fw: fw.nn.LSTM(3, 2, dropout=2),
         lambda fw: fw.nn.LSTM(3, 2, proj_size=2),
         lambda fw: fw.nn.LSTM(3, 2)(fw.ones(3)),

@@ -9,7 +9,10 @@ from oneflow.nn import modules as modules
 from oneflow.nn import utils as utils
 from oneflow.nn.modules import *  # noqa: F403
 from oneflow.nn.modules.module import Module as Module
+from oneflow.nn.parameter import Buffer as Buffer
 from oneflow.nn.parameter import Parameter as Parameter
+from oneflow.nn.parameter import UninitializedBuffer as UninitializedBuffer
+from oneflow.nn.parameter import UninitializedParameter as UninitializedParameter
 
 _LAZY_CLASSES = {"Graph": "graph", "DataParallel": "parallel"}  # with their subpackages
 

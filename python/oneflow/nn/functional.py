@@ -9,8 +9,11 @@ from oneflow._C import rrelu_ as rrelu_
 from oneflow._C import selu_ as selu_
 from oneflow._C import threshold_ as threshold_
 from oneflow._generated.nn_functional import *  # noqa: F403
+from oneflow._publishing import publish as _publish
 from oneflow.nn._functional.attention import *  # noqa: F403
 from oneflow.nn._functional.embedding import *  # noqa: F403
 from oneflow.nn._functional.interpolation import *  # noqa: F403
 from oneflow.nn._functional.loss import *  # noqa: F403
 from oneflow.nn._functional.pooling import *  # noqa: F403
+
+_publish(__name__)

@@ -19,6 +19,7 @@ Event = Literal["pre_forward", "forward", "pre_backward", "backward", "pre_save"
 _Gradients = tuple[Tensor | None, ...]
 
 
+# Pickled modules hold the names Hook and _discard, and Hook's attributes, so those stay.
 class Hook:
     """A function, the event that calls it, and how it is called."""
 
@@ -34,7 +35,7 @@ global_hooks: list[Hook] = []  # They run for every module, before its own.
 def register(hooks: list[Hook], hook: Hook, prepend: bool = False) -> RemovableHandle:
     """Add ``hook`` to ``hooks``, and return the handle that takes it out."""
     hooks.insert(0 if prepend else len(hooks), hook)
-    return RemovableHandle(functools.partial(_discard, hooks, hook))
+    return RemovableHandle._calling(functools.partial(_discard, hooks, hook))
 
 
 def _discard(hooks: list[Hook], hook: Hook) -> None:

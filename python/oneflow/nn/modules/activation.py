@@ -1,8 +1,9 @@
 """Activation functions as layers."""
 
 from oneflow import Tensor
+from oneflow._publishing import publish as _publish
 from oneflow.nn import functional, init
-from oneflow.nn.modules.attention import MultiheadAttention as MultiheadAttention
+from oneflow.nn.modules._attention import MultiheadAttention
 from oneflow.nn.modules.module import Module
 from oneflow.nn.modules.utils import _Device, _DType, _empty_parameter, _settings
 
@@ -20,6 +21,7 @@ __all__ = [
     "LogSigmoid",
     "LogSoftmax",
     "Mish",
+    "MultiheadAttention",
     "PReLU",
     "QuickGELU",
     "RReLU",
@@ -54,13 +56,6 @@ class ReLU(_MaybeInplace):
 
     def forward(self, input: Tensor) -> Tensor:
         return functional.relu(input, self.inplace)
-
-
-class ReLU6(_MaybeInplace):
-    """Clamp to ``[0, 6]``."""
-
-    def forward(self, input: Tensor) -> Tensor:
-        return functional.relu6(input, self.inplace)
 
 
 class SiLU(_MaybeInplace):
@@ -105,6 +100,16 @@ class Hardtanh(_MaybeInplace):
 
     def extra_repr(self) -> str:
         return _settings(self, "min_val", "max_val", inplace=False)
+
+
+class ReLU6(Hardtanh):
+    """Clamp to ``[0, 6]``."""
+
+    def __init__(self, inplace: bool = False) -> None:
+        super().__init__(0.0, 6.0, inplace)
+
+    def extra_repr(self) -> str:
+        return _settings(self, inplace=False)
 
 
 class LeakyReLU(_MaybeInplace):
@@ -357,3 +362,6 @@ class Softmax2d(Module):
         if input.ndim not in (3, 4):
             raise ValueError(f"Softmax2d: input must have 3 or 4 dimensions, got shape {tuple(input.shape)}")
         return functional.softmax(input, -3)
+
+
+_publish(__name__)

@@ -237,6 +237,18 @@ class ParameterDict(_MemberDict):
         """Return the parameter ``key``, or ``default`` if there is none."""
         return self._parameters.get(key, default)
 
+    def copy(self) -> ParameterDict:
+        """Return another dictionary of the same parameters."""
+        return ParameterDict(list(self.items()))
+
+    def fromkeys(self, keys: Iterable[str], default: Tensor | None = None) -> ParameterDict:
+        """Return a new dictionary that has ``default`` under each key."""
+        return ParameterDict([(key, _as_parameter(default)) for key in keys])
+
+    def popitem(self) -> tuple[str, Any]:
+        """Remove the last entry and return it."""
+        return self._parameters.popitem()
+
     def setdefault(self, key: str, default: Tensor | None = None) -> Any:
         """Return the parameter ``key``, first adding ``default`` if there is none."""
         if key not in self:

@@ -5,11 +5,25 @@ from typing import ClassVar
 
 from oneflow import Tensor
 from oneflow.nn import functional, init
+from oneflow.nn.modules.lazy import _LazyLayer
 from oneflow.nn.modules.module import Module
 from oneflow.nn.modules.utils import _Device, _DType, _empty_parameter, _repeat, _settings, _Sizes
 from oneflow.nn.parameter import Parameter
 
-__all__ = ["Conv1d", "Conv2d", "Conv3d", "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d"]
+__all__ = [
+    "Conv1d",
+    "Conv2d",
+    "Conv3d",
+    "ConvTranspose1d",
+    "ConvTranspose2d",
+    "ConvTranspose3d",
+    "LazyConv1d",
+    "LazyConv2d",
+    "LazyConv3d",
+    "LazyConvTranspose1d",
+    "LazyConvTranspose2d",
+    "LazyConvTranspose3d",
+]
 
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
 
@@ -45,10 +59,13 @@ class _ConvNd(Module):
         self.output_padding = _repeat(0, self._rank)
         self.padding_mode = padding_mode
         self._check_settings()
-        rows, columns = (in_channels, out_channels) if self.transposed else (out_channels, in_channels)
-        self.weight = _empty_parameter((rows, columns // groups, *self.kernel_size), device, dtype)
+        self.weight = _empty_parameter(self._weight_shape(in_channels), device, dtype)
         self.register_parameter("bias", _empty_parameter((out_channels,), device, dtype) if bias else None)
         self.reset_parameters()
+
+    def _weight_shape(self, in_channels: int) -> tuple[int, ...]:
+        rows, columns = (in_channels, self.out_channels) if self.transposed else (self.out_channels, in_channels)
+        return (rows, columns // self.groups, *self.kernel_size)
 
     def _check_settings(self) -> None:
         layer = type(self).__name__
@@ -182,3 +199,54 @@ class ConvTranspose3d(_ConvTransposeNd):
 
     _rank = 3
     _convolve = functional.conv_transpose3d
+
+
+class _LazyConv(_LazyLayer, _ConvNd):
+    _size_name = "in_channels"
+
+    def _size_of(self, input: Tensor) -> int:
+        if input.ndim - self._rank not in (1, 2):
+            expected = f"{self._rank + 1} or {self._rank + 2} dimensions"
+            raise RuntimeError(f"{type(self).__name__}: input must have {expected}, got {tuple(input.shape)}")
+        if (channels := input.shape[-1 - self._rank]) % self.groups:
+            raise ValueError(f"{type(self).__name__}: {channels} channels do not divide into {self.groups} groups")
+        return channels
+
+    def _shapes(self, size: int) -> dict[str, tuple[int, ...]]:
+        return {"weight": self._weight_shape(size), "bias": (self.out_channels,)}
+
+
+class LazyConv1d(_LazyConv, Conv1d):
+    """A :class:`Conv1d` without the argument ``in_channels``, which it takes from its first input."""
+
+    cls_to_become = Conv1d
+
+
+class LazyConv2d(_LazyConv, Conv2d):
+    """A :class:`Conv2d` without the argument ``in_channels``, which it takes from its first input."""
+
+    cls_to_become = Conv2d
+
+
+class LazyConv3d(_LazyConv, Conv3d):
+    """A :class:`Conv3d` without the argument ``in_channels``, which it takes from its first input."""
+
+    cls_to_become = Conv3d
+
+
+class LazyConvTranspose1d(_LazyConv, ConvTranspose1d):
+    """A :class:`ConvTranspose1d` without the argument ``in_channels``, which it takes from its first input."""
+
+    cls_to_become = ConvTranspose1d
+
+
+class LazyConvTranspose2d(_LazyConv, ConvTranspose2d):
+    """A :class:`ConvTranspose2d` without the argument ``in_channels``, which it takes from its first input."""
+
+    cls_to_become = ConvTranspose2d
+
+
+class LazyConvTranspose3d(_LazyConv, ConvTranspose3d):
+    """A :class:`ConvTranspose3d` without the argument ``in_channels``, which it takes from its first input."""
+
+    cls_to_become = ConvTranspose3d

@@ -2,10 +2,17 @@
 
 from oneflow import Tensor
 from oneflow.nn import functional
-from oneflow.nn.modules.batchnorm import _NormBase
+from oneflow.nn.modules.batchnorm import _LazyNorm, _NormBase
 from oneflow.nn.modules.utils import _Device, _DType
 
-__all__ = ["InstanceNorm1d", "InstanceNorm2d", "InstanceNorm3d"]
+__all__ = [
+    "InstanceNorm1d",
+    "InstanceNorm2d",
+    "InstanceNorm3d",
+    "LazyInstanceNorm1d",
+    "LazyInstanceNorm2d",
+    "LazyInstanceNorm3d",
+]
 
 
 class _InstanceNorm(_NormBase):
@@ -52,3 +59,27 @@ class InstanceNorm3d(_InstanceNorm):
     """:class:`InstanceNorm2d` for volumes."""
 
     _input_ranks = (4, 5)
+
+
+class _LazyInstanceNorm(_LazyNorm, _InstanceNorm):
+    def _size_of(self, input: Tensor) -> int:
+        self._check_input_dim(input)
+        return input.shape[-self._input_ranks[0]]
+
+
+class LazyInstanceNorm1d(_LazyInstanceNorm, InstanceNorm1d):
+    """An :class:`InstanceNorm1d` that takes ``num_features`` from its first input."""
+
+    cls_to_become = InstanceNorm1d
+
+
+class LazyInstanceNorm2d(_LazyInstanceNorm, InstanceNorm2d):
+    """An :class:`InstanceNorm2d` that takes ``num_features`` from its first input."""
+
+    cls_to_become = InstanceNorm2d
+
+
+class LazyInstanceNorm3d(_LazyInstanceNorm, InstanceNorm3d):
+    """An :class:`InstanceNorm3d` that takes ``num_features`` from its first input."""
+
+    cls_to_become = InstanceNorm3d

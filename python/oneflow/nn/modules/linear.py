@@ -5,11 +5,12 @@ from typing import Any
 from oneflow import Tensor
 from oneflow.nn import init
 from oneflow.nn.functional import bilinear, linear
+from oneflow.nn.modules.lazy import _LazyLayer
 from oneflow.nn.modules.module import Module
 from oneflow.nn.modules.utils import _Device, _DType, _empty_parameter, _settings
 from oneflow.nn.parameter import Parameter
 
-__all__ = ["Bilinear", "Identity", "Linear"]
+__all__ = ["Bilinear", "Identity", "LazyLinear", "Linear"]
 
 
 class Identity(Module):
@@ -45,6 +46,22 @@ class Linear(Module):
 
     def extra_repr(self) -> str:
         return f"{_settings(self, 'in_features', 'out_features')}, bias={self.bias is not None}"
+
+
+class LazyLinear(_LazyLayer, Linear):
+    """A :class:`Linear` that takes ``in_features`` from its first input."""
+
+    cls_to_become = Linear
+    _size_name = "in_features"
+
+    def __init__(self, out_features: int, bias: bool = True, device: _Device = None, dtype: _DType = None) -> None:
+        super().__init__(out_features, bias, device, dtype)
+
+    def _size_of(self, input: Tensor) -> int:
+        return input.size(-1)
+
+    def _shapes(self, size: int) -> dict[str, tuple[int, ...]]:
+        return {"weight": (self.out_features, size), "bias": (self.out_features,)}
 
 
 class Bilinear(Module):

@@ -20,7 +20,7 @@ from oneflow.nn.modules._hooks import (
     register_module_forward_pre_hook,
 )
 from oneflow.nn.modules._registry import Registry
-from oneflow.nn.parameter import Parameter
+from oneflow.nn.parameter import Buffer, Parameter
 from oneflow.nn.utils._grads import clear_grads
 
 if TYPE_CHECKING:
@@ -114,6 +114,9 @@ class Module:
             if name in attributes and name not in registry:
                 delattr(self, name)
             registry[name] = value
+            return
+        if isinstance(value, Buffer):
+            self.register_buffer(name, value, value.persistent)
             return
         for which, kind in zip(_REGISTRIES, (Parameter, Tensor, Module), strict=True):
             if name in attributes.get(which, ()):

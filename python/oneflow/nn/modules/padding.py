@@ -35,6 +35,9 @@ class _Pad(Module):
         self.padding = _repeat(padding, 2 * self._rank)
 
     def forward(self, input: Tensor) -> Tensor:
+        if self._mode == "circular" and input.ndim - self._rank not in (1, 2):
+            expected = f"{self._rank + 1} or {self._rank + 2} dimensions"
+            raise ValueError(f"{type(self).__name__}: input must have {expected}, got {tuple(input.shape)}")
         return functional.pad(input, self.padding, self._mode)
 
     def extra_repr(self) -> str:
@@ -71,22 +74,24 @@ class ConstantPad3d(_ConstantPad):
     _rank = 3
 
 
-class ZeroPad1d(_Pad):
+class _ZeroPad(_ConstantPad):
+    def __init__(self, padding: _Sizes) -> None:
+        super().__init__(padding, 0.0)
+
+    def extra_repr(self) -> str:
+        return str(self.padding)
+
+
+class ZeroPad1d(_ZeroPad, ConstantPad1d):
     """Pad the last dimension with zeros."""
 
-    _rank, _mode = 1, "constant"
 
-
-class ZeroPad2d(_Pad):
+class ZeroPad2d(_ZeroPad, ConstantPad2d):
     """Pad the last two dimensions with zeros."""
 
-    _rank, _mode = 2, "constant"
 
-
-class ZeroPad3d(_Pad):
+class ZeroPad3d(_ZeroPad, ConstantPad3d):
     """Pad the last three dimensions with zeros."""
-
-    _rank, _mode = 3, "constant"
 
 
 class ReflectionPad1d(_Pad):

@@ -18,6 +18,8 @@ __all__ = [
     "AvgPool1d",
     "AvgPool2d",
     "AvgPool3d",
+    "FractionalMaxPool2d",
+    "FractionalMaxPool3d",
     "LPPool1d",
     "LPPool2d",
     "LPPool3d",
@@ -81,6 +83,45 @@ class MaxPool3d(_MaxPoolNd):
     """:class:`MaxPool2d` for volumes."""
 
     _pool = functional.max_pool3d
+
+
+class _FractionalMaxPoolNd(_Pool):
+    _rank: ClassVar[int]
+
+    def __init__(
+        self,
+        kernel_size: _Sizes,
+        output_size: _Sizes | None = None,
+        output_ratio: float | Sequence[float] | None = None,
+        return_indices: bool = False,
+        _random_samples: Tensor | None = None,
+    ) -> None:
+        super().__init__()
+        self.kernel_size, self.return_indices = _repeat(kernel_size, self._rank), return_indices
+        self.output_size = None if output_size is None else _repeat(output_size, self._rank)
+        self.output_ratio = None if output_ratio is None else _repeat(output_ratio, self._rank)
+        if (output_size is None) == (output_ratio is None) or not all(0 < r < 1 for r in self.output_ratio or ()):
+            got = _settings(self, "output_size", "output_ratio")
+            raise ValueError(f"{type(self).__name__}: give either a size or a ratio between 0 and 1, got {got}")
+        self.register_buffer("_random_samples", _random_samples)
+
+    def forward(self, input: Tensor) -> Any:
+        sizes = (self.kernel_size, self.output_size, self.output_ratio)
+        return type(self)._pool(input, *sizes, self.return_indices, self._buffers["_random_samples"])
+
+
+class FractionalMaxPool2d(_FractionalMaxPoolNd):
+    """Take the maxima of randomly spaced windows, which shrinks an image by a factor that need not be whole."""
+
+    _rank = 2
+    _pool = functional.fractional_max_pool2d
+
+
+class FractionalMaxPool3d(_FractionalMaxPoolNd):
+    """:class:`FractionalMaxPool2d` for volumes."""
+
+    _rank = 3
+    _pool = functional.fractional_max_pool3d
 
 
 class _MaxUnpoolNd(_WindowPool):

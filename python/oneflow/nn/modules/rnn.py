@@ -8,15 +8,14 @@ from typing import Any
 import oneflow
 from oneflow import _C, Tensor
 from oneflow._autocast import is_autocast_enabled
+from oneflow._publishing import publish as _publish
 from oneflow.nn import functional, init
+from oneflow.nn.modules._rnn_cell import GRUCell, LSTMCell, RNNCell, RNNCellBase
 from oneflow.nn.modules.module import Module
-from oneflow.nn.modules.rnn_cell import GRUCell as GRUCell
-from oneflow.nn.modules.rnn_cell import LSTMCell as LSTMCell
-from oneflow.nn.modules.rnn_cell import RNNCell as RNNCell
 from oneflow.nn.modules.utils import _Device, _DType, _empty_parameter, _settings
 from oneflow.nn.utils.rnn import PackedSequence
 
-__all__ = ["GRU", "LSTM", "RNN", "RNNBase"]
+__all__ = ["GRU", "LSTM", "RNN", "GRUCell", "LSTMCell", "RNNBase", "RNNCell", "RNNCellBase"]
 
 _State = tuple[Tensor, ...]  # The hidden state and, for an LSTM, the cell.
 _GATES = {"RNN_TANH": 1, "RNN_RELU": 1, "GRU": 3, "LSTM": 4}
@@ -69,8 +68,11 @@ class RNNBase(Module):
         layer = type(self).__name__
         if self.mode not in _GATES:
             raise ValueError(f"{layer}: mode must be one of {list(_GATES)}, got {self.mode!r}")
-        if self.hidden_size <= 0 or self.num_layers <= 0:
-            raise ValueError(f"{layer}: sizes must be positive, got {_settings(self, 'hidden_size', 'num_layers')}")
+        if not (isinstance(self.bias, bool) and isinstance(self.batch_first, bool)):
+            raise TypeError(f"{layer}: expected bools, got {_settings(self, 'bias', 'batch_first')}")
+        if min(self.input_size, self.hidden_size, self.num_layers) <= 0:
+            got = _settings(self, "input_size", "hidden_size", "num_layers")
+            raise ValueError(f"{layer}: sizes must be positive, got {got}")
         if not 0 <= self.proj_size < (bound := self.hidden_size if self.mode == "LSTM" else 1):
             raise ValueError(f"{layer}: proj_size must be in [0, {bound}), got {self.proj_size}")
         if not 0 <= self.dropout <= 1:
@@ -231,3 +233,6 @@ class LSTM(RNNBase):
 
     def __init__(self, input_size: int, hidden_size: int, *args: Any, **kwargs: Any) -> None:
         super().__init__("LSTM", input_size, hidden_size, *args, **kwargs)
+
+
+_publish(__name__)

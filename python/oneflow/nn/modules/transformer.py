@@ -10,7 +10,7 @@ from collections.abc import Callable
 import oneflow
 from oneflow import Tensor
 from oneflow.nn import functional, init
-from oneflow.nn.modules.attention import MultiheadAttention
+from oneflow.nn.modules._attention import MultiheadAttention
 from oneflow.nn.modules.container import ModuleList
 from oneflow.nn.modules.dropout import Dropout
 from oneflow.nn.modules.linear import Linear

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import oneflow
 from oneflow.nn.parameter import Parameter
 
+__all__ = ["consume_prefix_in_state_dict_if_present"]
+
+_Number = TypeVar("_Number", bound=float)
 _Device = oneflow.device | str | None
 _DType = oneflow.dtype | None
 _Sizes = int | tuple[int, ...] | list[int]
 
 
-def _repeat(value: int | Iterable[int], count: int) -> tuple[int, ...]:
+def _repeat(value: _Number | Iterable[_Number], count: int) -> tuple[_Number, ...]:
     return tuple(value) if isinstance(value, Iterable) else (value,) * count
 
 

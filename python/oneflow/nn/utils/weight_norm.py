@@ -16,21 +16,22 @@ __all__ = ["remove_weight_norm", "weight_norm"]
 _Module = TypeVar("_Module", bound="Module")
 
 
+def _lengths(weight: Tensor, dim: int | None) -> Tensor:
+    if dim is None or dim == -1:  # In PyTorch, -1 also stands for the whole tensor.
+        return weight.norm()
+    others = [other for other in range(weight.ndim) if other != range(weight.ndim)[dim]]
+    return weight.norm(2, others, True) if others else weight.abs()
+
+
 class _WeightNorm(DerivedWeight):
     def __init__(self, name: str, dim: int | None) -> None:
         super().__init__(name)
         self.dim = dim
 
-    def lengths(self, weight: Tensor) -> Tensor:
-        if self.dim is None or self.dim == -1:  # In PyTorch, -1 also stands for the whole tensor.
-            return weight.norm()
-        others = [dim for dim in range(weight.ndim) if dim != range(weight.ndim)[self.dim]]
-        return weight.norm(2, others, True) if others else weight.abs()
-
     def compute(self, module: Module, is_step: bool) -> Tensor:
         length: Tensor = getattr(module, f"{self.name}_g")
         direction: Tensor = getattr(module, f"{self.name}_v")
-        return direction * (length / self.lengths(direction))
+        return direction * (length / _lengths(direction, self.dim))
 
 
 def weight_norm(module: _Module, name: str = "weight", dim: int | None = 0) -> _Module:
@@ -39,7 +40,7 @@ def weight_norm(module: _Module, name: str = "weight", dim: int | None = 0) -> _
     There is one length for each position along ``dim``, or one in all if that is ``None``.
     """
     hook, weight = _WeightNorm(name, dim), getattr(module, name).detach()
-    hook.attach(module, {"_g": Parameter(hook.lengths(weight)), "_v": Parameter(weight)})
+    hook.attach(module, {"_g": Parameter(_lengths(weight, dim)), "_v": Parameter(weight)})
     return module
 
 

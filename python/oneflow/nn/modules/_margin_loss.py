@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 from oneflow import _C, Tensor
 from oneflow.nn import functional
+from oneflow.nn.modules._reduction import _Loss, _WeightedLoss
 from oneflow.nn.modules.distance import PairwiseDistance
-from oneflow.nn.modules.loss import _Loss, _WeightedLoss
 from oneflow.nn.modules.module import Module
 from oneflow.nn.modules.utils import _settings
 
