@@ -30,6 +30,7 @@ from oneflow import _C as _C
 from oneflow._tensor import Tensor as Tensor
 from oneflow._generated.functions import *  # noqa: F403
 from oneflow._functions import *  # noqa: F403
+from oneflow._numerics import *  # noqa: F403
 from oneflow._tensor_types import *  # noqa: F403
 from oneflow._einsum import einsum as einsum
 from oneflow._construction import (

@@ -11,7 +11,20 @@ from oneflow import _C, _types
 if TYPE_CHECKING:
     from oneflow._tensor import Tensor
 
-__all__ = ["broadcast_shapes", "nonzero", "slice", "slice_update", "tensordot", "unique", "unique_consecutive"]
+__all__ = [
+    "broadcast_shapes",
+    "detach_",
+    "get_device",
+    "is_same_size",
+    "is_signed",
+    "lu",
+    "nonzero",
+    "slice",
+    "slice_update",
+    "tensordot",
+    "unique",
+    "unique_consecutive",
+]
 
 
 @overload
@@ -59,13 +72,39 @@ def unique_consecutive(
 
 def tensordot(a: Tensor, b: Tensor, dims: Any = 2, out: Tensor | None = None) -> Tensor:
     """Sums the products over the last ``dims`` dimensions of ``a`` and the first of ``b``, or over two lists."""
-    dims = dims.tolist() if isinstance(dims, _C.TensorBase) else dims
+    if isinstance(dims, _C.TensorBase):
+        dims = int(dims) if dims.numel() == 1 else dims.tolist()
     if isinstance(dims, int):
         if not 0 <= dims <= min(a.ndim, b.ndim):
             raise RuntimeError(f"tensordot(): dims must be between 0 and {min(a.ndim, b.ndim)}, got {dims}")
         dims = list(range(-dims, 0)), list(range(dims))
     a_dims, b_dims = dims
     return _C.contract(a, b, a_dims, b_dims, out=out)
+
+
+def lu(A: Tensor, pivot: bool = True, get_infos: bool = False) -> tuple[Tensor, ...]:
+    """The old form of ``linalg.lu_factor``, or with ``get_infos`` of ``linalg.lu_factor_ex``."""
+    return _C.lu_factor_ex(A, pivot=pivot, check_errors=not get_infos)[: 3 if get_infos else 2]
+
+
+def detach_(input: Tensor) -> Tensor:
+    """Cut the tensor off from its history."""
+    return input.detach_()
+
+
+def get_device(input: Tensor) -> int:
+    """The number of the GPU that holds the elements, or -1 for host memory."""
+    return input.get_device()
+
+
+def is_same_size(input: Tensor, other: Tensor) -> bool:
+    """Whether the shapes are equal."""
+    return input.is_same_size(other)
+
+
+def is_signed(input: Tensor) -> bool:
+    """Whether the dtype holds negative numbers."""
+    return input.is_signed()
 
 
 def broadcast_shapes(*shapes: int | Sequence[int]) -> _types.Size:

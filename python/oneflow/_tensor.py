@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import builtins
 import copy
+import math
 import typing
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, overload
 
-from oneflow import _C, _dlpack, _functions, _numpy, _printing, _tensor_types, _types
+from oneflow import _C, _dlpack, _functions, _numerics, _numpy, _printing, _tensor_types, _types
 from oneflow._global import border
 from oneflow._global.layout import Layout
 from oneflow.storage import UntypedStorage
@@ -81,11 +82,11 @@ class Tensor(_C.TensorBase):
 
     def register_hook(self, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
         """Call ``hook(grad)`` whenever this tensor's gradient is ready. A tensor that it returns replaces it."""
-        return RemovableHandle(_C._register_hook(self, hook))
+        return RemovableHandle._calling(_C._register_hook(self, hook))
 
     def register_post_accumulate_grad_hook(self, hook: Callable[[Tensor], None]) -> RemovableHandle:
         """Call ``hook(self)`` whenever a backward pass has updated this leaf's ``grad``."""
-        return RemovableHandle(_C._register_post_accumulate_hook(self, hook))
+        return RemovableHandle._calling(_C._register_post_accumulate_hook(self, hook))
 
     def detach_(self: _T) -> _T:
         """Cut this tensor off from its history."""
@@ -155,7 +156,7 @@ class Tensor(_C.TensorBase):
         """The tensor in another dtype or type, or without one, the name of its type: ``"oneflow.FloatTensor"``."""
         if dtype is None:
             return _tensor_types.name_of(self)
-        return self.cast(dtype) if isinstance(dtype, _types.dtype) else _tensor_types.type_named(dtype).convert(self)
+        return self.cast(dtype) if isinstance(dtype, _types.dtype) else _tensor_types.type_named(dtype)._convert(self)
 
     def type_as(self, other: Tensor) -> Tensor:
         """The tensor in the dtype and on the device of ``other``."""
@@ -251,6 +252,8 @@ class Tensor(_C.TensorBase):
 
     # Ops
 
+    histogram = _numerics.histogram
+    lu = _functions.lu
     nonzero = _functions.nonzero
     unique = _functions.unique
     unique_consecutive = _functions.unique_consecutive
@@ -288,23 +291,54 @@ class Tensor(_C.TensorBase):
         """How this global tensor is shared along each axis of its placement."""
         return border.layout(self).sbp
 
-    def resize_(self, *sizes: builtins.int | Sequence[builtins.int]) -> Tensor:
-        """Take another shape, contiguously over the same memory. More memory, if that is needed, is uninitialised."""
+    def resize_(
+        self,
+        *sizes: builtins.int | Sequence[builtins.int],
+        memory_format: _types.memory_format = _types.contiguous_format,
+    ) -> Tensor:
+        """Take another shape, densely over the same memory. More memory, if that is needed, is uninitialised."""
         if self.requires_grad:
             raise RuntimeError("resize_(): a tensor that requires grad cannot be resized")
-        resized = self.new_empty(*sizes)
-        if resized.shape == self.shape:
+        resized = _C.empty(*sizes, dtype=self.dtype, device=self.device, memory_format=memory_format)
+        if resized.shape == self.shape and (
+            memory_format is _types.contiguous_format or self.is_contiguous(memory_format)
+        ):
             return self
         room = max(len(self._storage_bytes()) // self.itemsize - self.storage_offset(), 0)
         if resized.numel() <= room:
             return self.as_strided_(resized.shape, resized.stride())
-        resized.view(-1)[:room] = self.as_strided([room], [1])
+        resized.as_strided([room], [1])[:] = self.as_strided([room], [1])
         self.data = resized
         return self
 
     def resize_as_(self, other: Tensor) -> Tensor:
         """``resize_`` to the shape of ``other``."""
         return self.resize_(other.shape)
+
+    def set_(
+        self,
+        source: Tensor | None = None,
+        storage_offset: builtins.int = 0,
+        size: Sequence[builtins.int] | None = None,
+        stride: Sequence[builtins.int] | None = None,
+    ) -> Tensor:
+        """Become a view of ``source``'s memory: by default the same view, and without a source an empty tensor."""
+        source = self.new_empty(0) if source is None else source.detach()
+        if self.requires_grad and _C._grad_enabled():
+            raise RuntimeError("set_(): the tensor requires grad; call it under no_grad()")
+        if (source.dtype, source.device) != (self.dtype, self.device):
+            raise RuntimeError(f"set_(): expected {self.dtype} on {self.device}, got {source.dtype} on {source.device}")
+        if size is not None:
+            strides = [math.prod(size[dim + 1 :]) for dim in range(len(size))] if stride is None else stride
+            source = source.as_strided(size, strides, source.storage_offset() + storage_offset)
+        self.data = source
+        return self
+
+    def apply_(self, callable: Callable[[Any], Any]) -> Tensor:
+        """Replace each element with what a Python function gives for it. That is slow."""
+        if self.requires_grad:
+            raise RuntimeError("apply_(): the tensor requires grad; detach() it first")
+        return self.copy_(self.new_tensor([callable(element) for element in self.flatten().tolist()]).view(self.shape))
 
     # Facts
 
@@ -369,7 +403,7 @@ class Tensor(_C.TensorBase):
         return _printing.format_tensor(self)
 
     def __format__(self, format_spec: str) -> str:
-        return format(self.item() if self.ndim == 0 else repr(self), format_spec)
+        return format(self.item(), format_spec) if self.ndim == 0 else object.__format__(self, format_spec)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: builtins.bool | None = None) -> NDArray[Any]:
         array = self.numpy()
@@ -409,9 +443,9 @@ class Tensor(_C.TensorBase):
         # Tensors that share memory go on sharing it in the copy.
         storage = self._storage_bytes()
         copies = memo.setdefault(id(Tensor), {})
-        if storage.data_ptr() not in copies:
-            copies[storage.data_ptr()] = storage, storage.clone()
-        elements: Tensor = copies[storage.data_ptr()][1]
+        if (key := (self.device, storage.data_ptr(), len(storage))) not in copies:
+            copies[key] = storage, storage.clone()
+        elements: Tensor = copies[key][1]
         elements = elements[: len(elements) // self.dtype.itemsize * self.dtype.itemsize].view(self.dtype)
         return elements.as_strided(self.shape, self.stride(), self.storage_offset())
 
@@ -423,6 +457,9 @@ class Tensor(_C.TensorBase):
         data = bytearray(dense._storage_bytes().numpy().data)
         arguments = type(self), data, self.dtype, tuple(self.shape), dense.stride(), self.requires_grad
         return _unpickle, (*arguments, str(self.device)), vars(self) or None
+
+
+# Pickles hold the names and the parameters of these two, so those stay.
 
 
 def _unpickle(

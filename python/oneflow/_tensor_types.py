@@ -41,7 +41,7 @@ class TensorType(type):
 
     def __call__(cls, *args: Any, device: _types.device | str | None = None) -> Tensor:
         if len(args) == 1 and isinstance(args[0], _C.TensorBase):
-            return _C.alias(cls.convert(cast("Tensor", args[0])))
+            return _C.alias(cls._convert(cast("Tensor", args[0])))
         return construct(args, cls.dtype, device if device is not None else "cuda" if cls.is_cuda else None)
 
     def __instancecheck__(cls, instance: object) -> bool:
@@ -51,7 +51,7 @@ class TensorType(type):
             and (instance.device.type == "cuda") == cls.is_cuda
         )
 
-    def convert(cls, tensor: Tensor) -> Tensor:
+    def _convert(cls, tensor: Tensor) -> Tensor:
         """Return the tensor as an instance of this type."""
         return tensor.to(None if tensor.is_cuda == cls.is_cuda else "cuda" if cls.is_cuda else "cpu", cls.dtype)
 

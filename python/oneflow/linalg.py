@@ -6,4 +6,5 @@ from oneflow._generated.linalg import *  # noqa: F403
 #: What a singular matrix, or one that cannot be factorized, raises.
 LinAlgError = RuntimeError
 
-__all__ = _generated.__all__
+__all__ = ["LinAlgError"]
+__all__ += _generated.__all__

@@ -218,6 +218,93 @@ def test_factorizations_of_larger_matrices(size):
     assert_same_as_torch(results, [a / size**0.5 + 2 * np.eye(size), b], "float64")
 
 
+@pytest.mark.parametrize("shape", [(2, 20, 20), (25, 12), (12, 25)])
+def test_lu_of_larger_matrices(shape):
+    assert_same_as_torch(lambda fw, a: tuple(fw.linalg.lu(a)[1:]), normal(shape), "float64")
+
+
+def test_the_ex_forms_report_each_matrix_of_a_batch():
+    batch = flow.tensor([[[2.0, 0], [0, 4]], [[1, 2], [2, 4]]])
+    for function in (flow.linalg.inv_ex, flow.linalg.cholesky_ex, flow.linalg.lu_factor_ex):
+        assert (function(batch).info.tolist(), function(batch).info.dtype) == ([0, 2], flow.int32)
+    assert flow.linalg.inv_ex(batch).inverse[0].tolist() == [[0.5, 0], [0, 0.25]]
+    assert flow.ones(2, 1).lu_solve(*batch[0].lu()).tolist() == [[0.5], [0.25]]
+
+
+@pytest.mark.parametrize("upper", [False, True])
+def test_the_gradient_of_cholesky_inverse(upper):
+    def invert(fw, a):
+        return fw.cholesky_inverse((a.triu() if upper else a.tril()) + 5 * fw.eye(12), upper)
+
+    assert_same_as_torch(invert, normal((2, 12, 12)), "float64")
+
+
+@pytest.mark.parametrize(("least", "rank"), [(1, 80), (1e-5, 80), (1e-11, 79), (0, 79)])
+def test_least_squares_finds_the_rank(least, rank):
+    (left, _, right), sides = np.linalg.svd(normal((100, 80))[0], full_matrices=False), normal((100, 70))[0]
+    matrix = left * np.append(np.ones(79), least) @ right
+    found = flow.linalg.lstsq(flow.tensor(matrix), flow.tensor(sides), 1e-8)
+    assert found.rank.item() == rank
+    np.testing.assert_allclose(
+        found.solution.numpy(), np.linalg.lstsq(matrix, sides, 1e-8)[0], atol=1e-9 + 1e-4 * (least == 1e-5)
+    )
+
+
+def test_integer_convolutions_are_exact():
+    images, filters = flow.full((1, 1, 2, 2), 2**60 + 1), flow.ones(1, 1, 2, 2, dtype=flow.int64)
+    assert flow.conv2d(images, filters).item() == flow.conv_transpose2d(images, filters, padding=1).item() == 2**62 + 4
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"spacing": 0.5, "dim": 1, "edge_order": 2}, {"spacing": [2.0, 3.0], "dim": (-1, 0)}]
+)
+def test_gradient(options):
+    assert_same_as_torch(lambda fw, x: fw.gradient(x, **options), normal((3, 5)), "float64")
+
+
+def test_gradient_at_uneven_coordinates():
+    arrays = [*normal((5, 2)), np.array([0, 1, 1.5, 4, 4.2])]
+    assert_same_as_torch(lambda fw, y, x: fw.gradient(y, spacing=[x], dim=0, edge_order=2), arrays, "float64")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda fw, x: fw.histogram(x),
+        lambda fw, x: x.histogram(4, range=(-1, 0.5), weight=x.abs(), density=True),
+        lambda fw, x: fw.histogram(x.round(), fw.tensor([-1, 0, 0.5, 1], dtype=x.dtype)),
+        lambda fw, x: fw.histogram(x * 0, 2),
+        lambda fw, x: fw.histogram(x[:0], 2),
+    ],
+)
+def test_histogram(call):
+    ours, theirs = (call(fw, fw.tensor(normal((9, 7))[0])) for fw in (flow, torch))
+    np.testing.assert_allclose(ours.hist.numpy(), theirs.hist.numpy(), strict=True)
+    np.testing.assert_allclose(ours.bin_edges.numpy(), theirs.bin_edges.numpy(), atol=1e-12, strict=True)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(20, 9), (5, 30)])
+def test_low_rank_decompositions_recover_a_matrix_of_that_rank(rows, columns):
+    left, right = map(flow.tensor, normal((2, rows, 3), (3, columns)))
+    matrix = left @ right
+    for function, expected in ((flow.svd_lowrank, matrix), (flow.pca_lowrank, matrix - matrix.mean(-2, True))):
+        u, s, v = function(matrix, 4)
+        assert s.shape == (2, 4)
+        flow.testing.assert_close(u * s.unsqueeze(-2) @ v.mT, expected)
+
+
+@pytest.mark.parametrize("fw", [flow, torch], ids=["oneflow", "torch"])
+def test_set_and_apply(fw):
+    source, x = fw.arange(6.0), fw.ones(1)
+    assert x.set_(source, 1, (2, 2), (1, 3)).tolist() == [[1, 4], [2, 5]]
+    x.apply_(lambda element: -element)
+    assert source.tolist() == [0, -1, -2, 3, -4, -5]
+    assert x.set_(source).data_ptr() == source.data_ptr() and x.set_().shape == (0,)
+    assert x.resize_(1, 2, 3, 4, memory_format=fw.channels_last).stride() == (24, 1, 8, 2)
+    with pytest.raises(RuntimeError):
+        x.set_(source.double())
+
+
 def test_random_bits_are_those_of_philox():
     seed, call = 0x1234_5678_9ABC_DEF0, 1
 
