@@ -13,7 +13,21 @@ for name in re.findall(r"^[\w-]+", open("ci/requirements.txt").read(), re.MULTIL
 END
 }
 
-if [[ -d .venv ]] && ! has_tools; then export PATH="$PWD/.venv/bin:$PATH"; fi
+pick_python() {
+  if [[ -d .venv ]] && ! has_tools; then export PATH="$PWD/.venv/bin:$PATH"; fi
+}
+
+set_up() {
+  ci/setup
+  pick_python
+}
+
+# Warnings are errors only with the compiler of CI, since each other one finds something else.
+werror() {
+  if [[ $("${CXX:-c++}" -dumpversion) == 12* ]]; then echo ONEFLOW_WERROR=ON; else echo ONEFLOW_WERROR=OFF; fi
+}
+
+pick_python
 export PYTHONPATH="$PWD/build/site"
 # Lets build folders that lie side by side share compiled objects.
 export CCACHE_BASEDIR="${CCACHE_BASEDIR:-$PWD}"
