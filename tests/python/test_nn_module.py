@@ -313,3 +313,12 @@ def test_a_buffer_that_is_none_can_be_looked_up(fw):
 def test_cuda_takes_no_other_device(fw):
     with pytest.raises(RuntimeError, match="cuda"):
         fw.nn.Linear(1, 1).cuda("cpu")
+
+
+def test_a_handle_removes_its_key(fw):
+    hooks, flags = OrderedDict(), OrderedDict()
+    first, second = (fw.utils.hooks.RemovableHandle(hooks, extra_dict=flags) for _ in range(2))
+    hooks[first.id], hooks[second.id], flags[first.id] = "first", "second", True
+    first.remove()
+    first.remove()
+    assert list(hooks.values()) == ["second"] and not flags
