@@ -1,21 +1,14 @@
 #pragma once
 
-#include <utility>
+#include "oneflow/base/scoped_value.h"
 
 namespace oneflow::autograd {
 
 // Whether ops record history on this thread.
 inline thread_local bool grad_enabled = true;
 
-class GradMode {
- public:
-  explicit GradMode(bool enabled) : previous_(std::exchange(grad_enabled, enabled)) {}
-  GradMode(const GradMode&) = delete;
-  GradMode& operator=(const GradMode&) = delete;
-  ~GradMode() { grad_enabled = previous_; }
-
- private:
-  bool previous_;
+struct GradMode : ScopedValue<bool> {
+  explicit GradMode(bool enabled) : ScopedValue(grad_enabled, enabled) {}
 };
 
 }  // namespace oneflow::autograd

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "oneflow/base/bits.h"
+
 namespace oneflow::boxing {
 namespace {
 
@@ -16,7 +18,7 @@ struct Team {
 int64_t index_along(const Placement& placement, Ints coordinates, uint32_t axes) {
   int64_t index = 0;
   for (size_t axis = 0; axis < placement.axes(); ++axis) {
-    if (((axes >> axis) & 1U) != 0) index = index * placement.mesh()[axis] + coordinates[axis];
+    if (has_bit(axes, axis)) index = index * placement.mesh()[axis] + coordinates[axis];
   }
   return index;
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "oneflow/base/bits.h"
+
 namespace oneflow::boxing {
 namespace {
 
@@ -74,7 +76,7 @@ int64_t elements_sent(Ints shape, const Step& step) {
   int64_t copies = 1;
   for (size_t axis = 0; axis < step.from->sbps.size(); ++axis) {
     const int64_t ranks = step.from->placement->mesh()[axis];
-    if (((step.axes >> axis) & 1U) != 0) {
+    if (has_bit(step.axes, axis)) {
       members *= ranks;
     } else if (step.from->sbps[axis].kind != Sbp::Split) {
       copies *= ranks;

@@ -11,10 +11,10 @@
 #include <map>
 #include <mutex>
 #include <new>
-#include <set>
 #include <utility>
 
 #include "oneflow/base/error.h"
+#include "oneflow/base/free_ranges.h"
 #include "oneflow/base/immortal.h"
 
 namespace oneflow::cpu_allocator {
@@ -87,38 +87,21 @@ class SmallBlocks {
 class LargeBlocks {
  public:
   void* take(size_t bytes) {
-    auto best = by_size_.lower_bound({bytes, nullptr});
-    if (best == by_size_.end()) {
-      unmap_idle_segments(0);  // they are all too small, so let the new one replace them
-      if (!map_segment(std::max(bytes, kSegmentBytes)) && !map_segment(bytes)) return nullptr;
-      best = by_size_.lower_bound({bytes, nullptr});
-    }
-    const auto [size, block] = *best;
-    remove_gap(block, size);
-    if (size > bytes) add_gap(block + bytes, size - bytes);
-    return block;
+    if (const std::optional<std::byte*> block = gaps_.take(bytes)) return *block;
+    unmap_idle_segments(0);  // they are all too small, so let the new one replace them
+    if (!map_segment(std::max(bytes, kSegmentBytes))) map_segment(bytes);
+    return gaps_.take(bytes).value_or(nullptr);
   }
 
   void give_back(std::byte* block, size_t bytes) {
-    if (const auto next = gaps_.find(block + bytes); next != gaps_.end() && !segments_.contains(next->first)) {
-      bytes += next->second;
-      remove_gap(next->first, next->second);
-    }
-    if (const auto next = gaps_.lower_bound(block); next != gaps_.begin() && !segments_.contains(block)) {
-      if (const auto [start, size] = *std::prev(next); start + size == block) {
-        remove_gap(start, size);
-        block = start;
-        bytes += size;
-      }
-    }
-    add_gap(block, bytes);
-    if (cached_ > cache_limit_) unmap_idle_segments(cache_limit_);
+    gaps_.give_back(block, bytes, [this](std::byte* address) { return segments_.contains(address); });
+    if (gaps_.total() > cache_limit_) unmap_idle_segments(cache_limit_);
   }
 
   void release_cache() {
     unmap_idle_segments(0);
     const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
-    for (const auto& [start, size] : gaps_) {
+    for (const auto& [start, size] : gaps_.ranges()) {
       const size_t lead = -reinterpret_cast<uintptr_t>(start) % page;
       if (size >= lead + page) madvise(start + lead, (size - lead) / page * page, MADV_DONTNEED);
     }
@@ -135,7 +118,7 @@ class LargeBlocks {
     madvise(start, bytes, MADV_HUGEPAGE);
 #endif
     segments_.emplace(static_cast<std::byte*>(start), bytes);
-    add_gap(static_cast<std::byte*>(start), bytes);
+    gaps_.add(static_cast<std::byte*>(start), bytes);
     reserved_ += bytes;
     return true;
   }
@@ -143,24 +126,12 @@ class LargeBlocks {
   void unmap_idle_segments(size_t bytes_to_keep) {
     std::erase_if(segments_, [&](const auto& segment) {
       const auto [start, bytes] = segment;
-      if (cached_ <= bytes_to_keep || !by_size_.contains({bytes, start})) return false;
-      remove_gap(start, bytes);
+      if (gaps_.total() <= bytes_to_keep || !gaps_.has(start, bytes)) return false;
+      gaps_.remove(start, bytes);
       munmap(start, bytes);
       reserved_ -= bytes;
       return true;
     });
-  }
-
-  void add_gap(std::byte* start, size_t bytes) {
-    gaps_.emplace(start, bytes);
-    by_size_.emplace(bytes, start);
-    cached_ += bytes;
-  }
-
-  void remove_gap(std::byte* start, size_t bytes) {
-    gaps_.erase(start);
-    by_size_.erase({bytes, start});
-    cached_ -= bytes;
   }
 
   static size_t configured_cache_limit() {
@@ -169,9 +140,7 @@ class LargeBlocks {
   }
 
   std::map<std::byte*, size_t> segments_;
-  std::map<std::byte*, size_t> gaps_;
-  std::set<std::pair<size_t, std::byte*>> by_size_;
-  size_t cached_ = 0;
+  FreeRanges<std::byte*, size_t> gaps_;
   size_t reserved_ = 0;
   size_t cache_limit_ = configured_cache_limit();
 };

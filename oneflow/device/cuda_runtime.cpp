@@ -1,12 +1,13 @@
 #include "oneflow/device/cuda_runtime.h"
 
+#include "oneflow/base/immortal.h"
 #include "oneflow/device/cuda_plugin.h"
 
 namespace oneflow::cuda {
 
 Settings& settings() {
-  static auto* const instance = new Settings;
-  return *instance;
+  static auto& instance = immortal<Settings>();
+  return instance;
 }
 
 Runtime& runtime() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <limits>
 
 #include "oneflow/base/function_ref.h"
@@ -13,6 +14,8 @@ namespace oneflow::host {
 using Unlocker = void (*)(FunctionRef<void()> work);
 void set_unlocker(Unlocker unlocker);
 void unlocked(FunctionRef<void()> work);
+// Work on fewer elements keeps the lock: other threads would gain less than it costs to let them in.
+inline constexpr int64_t kLongWork = int64_t{1} << 17;
 
 // Waits call this now and then, with the lock held. It throws to end them, as for Ctrl-C.
 using InterruptCheck = void (*)();

@@ -1,9 +1,8 @@
 #include "oneflow/graph/memory_plan.h"
 
 #include <algorithm>
-#include <map>
-#include <set>
 
+#include "oneflow/base/free_ranges.h"
 #include "oneflow/graph/pointwise.h"
 
 namespace oneflow::graph {
@@ -15,16 +14,11 @@ class FreeList {
   int64_t size() const { return size_; }
 
   int64_t take(int64_t bytes) {
-    if (const auto fit = by_length_.lower_bound({bytes, 0}); fit != by_length_.end()) {
-      const auto [length, offset] = *fit;
-      remove(offset, length);
-      if (length > bytes) add(offset + bytes, length - bytes);
-      return offset;
-    }
+    if (const std::optional<int64_t> fit = gaps_.take(bytes)) return *fit;
     int64_t offset = size_;
-    if (!by_offset_.empty()) {
-      if (const auto [start, length] = *by_offset_.rbegin(); start + length == size_) {
-        remove(start, length);
+    if (!gaps_.ranges().empty()) {
+      if (const auto [start, length] = *gaps_.ranges().rbegin(); start + length == size_) {
+        gaps_.remove(start, length);
         offset = start;
       }
     }
@@ -33,32 +27,11 @@ class FreeList {
   }
 
   void give_back(int64_t offset, int64_t bytes) {
-    if (const auto next = by_offset_.find(offset + bytes); next != by_offset_.end()) {
-      bytes += next->second;
-      remove(next->first, next->second);
-    }
-    if (const auto next = by_offset_.lower_bound(offset); next != by_offset_.begin()) {
-      if (const auto [start, length] = *std::prev(next); start + length == offset) {
-        remove(start, length);
-        offset = start;
-        bytes += length;
-      }
-    }
-    add(offset, bytes);
+    gaps_.give_back(offset, bytes, [](int64_t) { return false; });
   }
 
  private:
-  void add(int64_t offset, int64_t length) {
-    by_offset_.emplace(offset, length);
-    by_length_.emplace(length, offset);
-  }
-  void remove(int64_t offset, int64_t length) {
-    by_offset_.erase(offset);
-    by_length_.erase({length, offset});
-  }
-
-  std::map<int64_t, int64_t> by_offset_;
-  std::set<std::pair<int64_t, int64_t>> by_length_;
+  FreeRanges<int64_t, int64_t> gaps_;
   int64_t size_ = 0;
 };
 

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "oneflow/base/immortal.h"
 #include "oneflow/graph/boundary.h"
 #include "oneflow/graph/uses.h"
 #include "oneflow/vm/recorder.h"
@@ -12,9 +13,6 @@
 
 namespace oneflow::graph {
 namespace {
-
-// Below this many elements, other Python threads gain less than it costs to let them in.
-constexpr int64_t kLongWork = int64_t{1} << 17;
 
 void prepare(const Tensor& tensor, bool written) {
   vm::order_after_users(tensor, written);
@@ -81,7 +79,7 @@ void Plan::find_stretches() {
     Stretch& stretch = stretches_.back();
     ++stretch.end;
     for_each_access(node, [&](const Tensor& operand, Access) { stretch.elements += operand.numel(); });
-    if (crosses_devices(node)) stretch.elements += kLongWork;  // it may have to wait for the GPU
+    if (crosses_devices(node)) stretch.elements += host::kLongWork;  // it may have to wait for the GPU
   }
   for (Stretch& stretch : stretches_) {
     if (stretch.end - stretch.begin == 1) stretch.replays_on.reset();
@@ -205,7 +203,7 @@ TensorList Plan::run(const TensorList& inputs) {
   check_aliasing(locals);
 
   std::unique_lock turn(arena_->mutex, std::try_to_lock);
-  if (!turn) vm::unlocked([&] { turn.lock(); });
+  if (!turn) host::unlocked([&] { turn.lock(); });
   require(!is_abandoned_, "the plan cannot run again, since it failed while it was communicating");
   bind_arena();
   bind_externals(locals);
@@ -226,10 +224,10 @@ void Plan::execute() {
     while (done < stretch.awaited) await(transfers_[done++]);
     if (const Node& node = program_.nodes[stretch.begin]; node.op->communicates) {
       vm::run(node.instruction());
-    } else if (stretch.elements < kLongWork) {
+    } else if (stretch.elements < host::kLongWork) {
       compute(stretch);
     } else {
-      vm::unlocked([&] { compute(stretch); });
+      host::unlocked([&] { compute(stretch); });
     }
   }
   while (done < transfers_.size()) await(transfers_[done++]);
@@ -258,7 +256,7 @@ void Plan::await(const Transfer& transfer) const {
 
 // Transfers may be stuck in flight, and waiting for them could hang. So the memory is left to them for good.
 void Plan::abandon(TensorList memory) {
-  static auto& abandoned = *new std::vector<TensorList>();
+  static auto& abandoned = immortal<std::vector<TensorList>>();
   for (const Ref<Storage>& block : std::exchange(arena_->blocks, {})) memory.push_back(bytes_of(block));
   for (const Captured& state : state_) memory.push_back(state.home);
   for (const Ref<Storage>& storage : program_.buffers) memory.push_back(bytes_of(storage));

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <optional>
-#include <utility>
 
 #include "oneflow/base/dtype.h"
+#include "oneflow/base/scoped_value.h"
 #include "oneflow/device/device.h"
 
 namespace oneflow {
@@ -19,15 +19,8 @@ struct AutocastDTypes {
 inline thread_local AutocastDTypes autocast_dtypes;
 
 // Turns that off for a scope: an op's parts and its gradient formulas work in the dtypes that they are given.
-class WithoutAutocast {
- public:
-  WithoutAutocast() : outer_(std::exchange(autocast_dtypes, {})) {}
-  WithoutAutocast(const WithoutAutocast&) = delete;
-  WithoutAutocast& operator=(const WithoutAutocast&) = delete;
-  ~WithoutAutocast() { autocast_dtypes = outer_; }
-
- private:
-  AutocastDTypes outer_;
+struct WithoutAutocast : ScopedValue<AutocastDTypes> {
+  WithoutAutocast() : ScopedValue(autocast_dtypes, {}) {}
 };
 
 }  // namespace oneflow

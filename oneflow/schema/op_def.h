@@ -3,6 +3,7 @@
 #include <span>
 #include <string_view>
 
+#include "oneflow/base/bits.h"
 #include "oneflow/schema/value.h"
 
 namespace oneflow {
@@ -40,8 +41,6 @@ enum class DTypeRole : uint8_t {
 
 // One bit for each parameter, or for each output, of an op.
 using Bits = uint32_t;
-
-constexpr bool has_bit(uint64_t bits, size_t position) { return ((bits >> position) & 1U) != 0; }
 
 struct Param {
   std::string_view name;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <string_view>
-#include <utility>
 
+#include "oneflow/base/scoped_value.h"
 #include "oneflow/tensor/layout.h"
 
 namespace oneflow {
@@ -20,33 +20,19 @@ struct Ambient {
 
 inline thread_local Ambient ambient;
 
+struct AmbientScope : ScopedValue<Ambient> {
+  explicit AmbientScope(const Ambient& inner) : ScopedValue(ambient, inner) {}
+};
+
 // Where constructors put a local tensor if they are given no device. Composites and gradient formulas run with that of
 // their arguments, and so need not say a word about devices either.
 inline thread_local Device ambient_device;
 
-class DeviceScope {
- public:
-  explicit DeviceScope(Device inner) : outer_(std::exchange(ambient_device, inner)) {}
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-  ~DeviceScope() { ambient_device = outer_; }
-
- private:
-  Device outer_;
+struct DeviceScope : ScopedValue<Device> {
+  explicit DeviceScope(Device inner) : ScopedValue(ambient_device, inner) {}
 };
 
 // While set, the other ranks are imagined: tensors have no values, and nothing may wait for a message.
 inline thread_local bool is_dry_run = false;
-
-class AmbientScope {
- public:
-  explicit AmbientScope(const Ambient& inner) : outer_(std::exchange(ambient, inner)) {}
-  AmbientScope(const AmbientScope&) = delete;
-  AmbientScope& operator=(const AmbientScope&) = delete;
-  ~AmbientScope() { ambient = outer_; }
-
- private:
-  Ambient outer_;
-};
 
 }  // namespace oneflow

@@ -5,7 +5,9 @@
 #include <map>
 #include <mutex>
 
+#include "oneflow/base/bits.h"
 #include "oneflow/base/error.h"
+#include "oneflow/base/immortal.h"
 
 namespace oneflow {
 namespace {
@@ -19,10 +21,9 @@ struct Registry {
   std::deque<const Layout*> by_id;
 };
 
-// Never destroyed, since tensors may outlive statics.
 Registry& registry() {
-  static auto* instance = new Registry;
-  return *instance;
+  static auto& instance = immortal<Registry>();
+  return instance;
 }
 
 uint64_t pack(const Sbps& sbps) {
@@ -75,7 +76,7 @@ int64_t Placement::rank_at(Ints coordinates) const {
 Dims Placement::group(Ints coordinates, uint32_t axes) const {
   Dims members = {0};
   for (size_t axis = 0; axis < mesh_.size(); ++axis) {
-    const bool varies = ((axes >> axis) & 1U) != 0;
+    const bool varies = has_bit(axes, axis);
     Dims longer;
     for (const int64_t position : members) {
       for (int64_t i = 0; i < (varies ? mesh_[axis] : 1); ++i) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "oneflow/base/bits.h"
+
 namespace oneflow::views {
 namespace {
 
@@ -123,7 +125,7 @@ Geometry squeeze(const Tensor& input, Ints dim) {
   const uint64_t chosen = dim.empty() ? ~uint64_t{0} : dim_mask(dim, input.ndim());
   Geometry result = input.geometry();
   for (int64_t i = input.ndim() - 1; i >= 0; --i) {
-    if (((chosen >> i) & 1) != 0 && result.shape[i] == 1) drop_dim(result, i);
+    if (has_bit(chosen, i) && result.shape[i] == 1) drop_dim(result, i);
   }
   return result;
 }

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <utility>
-
+#include "oneflow/base/scoped_value.h"
 #include "oneflow/schema/op_def.h"
 
 // How a trace stands in for the VM: while a thread has a recorder, its instructions are noted and not run.
@@ -24,15 +23,8 @@ class Recorder {
 inline thread_local Recorder* recorder = nullptr;
 
 // Sets this thread's recorder for a scope. With none, ops run at once even within a trace.
-class Recording {
- public:
-  explicit Recording(Recorder* current) : previous_(std::exchange(recorder, current)) {}
-  Recording(const Recording&) = delete;
-  Recording& operator=(const Recording&) = delete;
-  ~Recording() { recorder = previous_; }
-
- private:
-  Recorder* previous_;
+struct Recording : ScopedValue<Recorder*> {
+  explicit Recording(Recorder* current) : ScopedValue(recorder, current) {}
 };
 
 inline bool is_lazy(const Tensor& tensor) {

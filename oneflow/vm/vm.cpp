@@ -15,9 +15,6 @@
 namespace oneflow::vm {
 namespace {
 
-// Below this many elements, other Python threads gain less than it costs to let them in.
-constexpr int64_t kLongWork = int64_t{1} << 17;
-
 thread_local Event last_communication;
 
 struct PendingWork : Attachment {
@@ -109,7 +106,7 @@ void await_gpu_copies(const Tensor& tensor, bool written) {
   const PendingWork* pending = pending_on(tensor);
   if (pending == nullptr || !(pending->gpu_writes || (written && pending->gpu_reads))) return;
   const Tensor kept = tensor.alias();
-  unlocked([&] { cuda::runtime().await_copies(kept.storage().data()); });
+  host::unlocked([&] { cuda::runtime().await_copies(kept.storage().data()); });
   if (PendingWork* left = pending_on(kept)) left->gpu_reads = left->gpu_writes = false;
 }
 
@@ -140,11 +137,11 @@ void run_on_gpu(const Instruction& instruction) {
   });
   if (!copies) return run_kernel(instruction);
   const Snapshot snapshot(instruction);
-  unlocked([&] { snapshot.run(); });
+  host::unlocked([&] { snapshot.run(); });
   for_each_tensor(instruction, [gpu = instruction.device().index](const Tensor& tensor, bool written) {
     // Borrowed memory may have been pinned by its owner, and then the driver has not waited.
     if (tensor.storage().is_borrowed() && !tensor.local_device().is_cuda()) {
-      unlocked([&] { cuda::runtime().synchronize(gpu, cuda::runtime().current_stream(gpu)); });
+      host::unlocked([&] { cuda::runtime().synchronize(gpu, cuda::runtime().current_stream(gpu)); });
     }
     if (!tensor.storage().is_pinned()) return;
     PendingWork& pending = ensure_pending(tensor);
@@ -168,9 +165,9 @@ void run(const Instruction& instruction) {
     if (pending_on(tensor) != nullptr) await(tensor, written);
     elements += tensor.numel();
   });
-  if (elements < kLongWork) return run_kernel(instruction);
+  if (elements < host::kLongWork) return run_kernel(instruction);
   const Snapshot snapshot(instruction);
-  unlocked([&] { snapshot.run(); });
+  host::unlocked([&] { snapshot.run(); });
 }
 
 Event submit(Stream& stream, const Instruction& instruction) {

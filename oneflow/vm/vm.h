@@ -12,6 +12,8 @@
 //
 // An instruction that fails on a stream marks what it was to write. Using that memory raises its error from then
 // on, and all other tensors stay usable.
+//
+// All of this bookkeeping counts on the host's lock.
 namespace oneflow::vm {
 
 // An op that communicates is submitted to its stream, and any other runs here and now.
@@ -32,10 +34,6 @@ void await_all(const Tensor& tensor);
 
 // Makes the tensor ready for an instruction of this thread: the host waits, or else the current stream of its GPU does.
 void order_after_users(const Tensor& tensor, bool written);
-
-// The bookkeeping above counts on the host's lock.
-using host::set_unlocker;
-using host::unlocked;
 
 // The tensor, or a copy on the host of one that is global or on a GPU, once the host may read it.
 Tensor readable(const Tensor& tensor);

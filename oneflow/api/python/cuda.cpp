@@ -12,7 +12,7 @@ using cuda::Runtime;
 // The method, for a call that may wait for a GPU and so lets other Python threads run.
 template <class Class, class... Args>
 auto waiting(void (Class::*method)(Args...)) {
-  return [method](Class& self, Args... args) { vm::unlocked([&] { (self.*method)(args...); }); };
+  return [method](Class& self, Args... args) { host::unlocked([&] { (self.*method)(args...); }); };
 }
 
 void bind_records(py::module_& module) {

@@ -113,7 +113,7 @@ PYBIND11_MODULE(_C, module) {
   using namespace oneflow::python;  // NOLINT(google-build-using-namespace)
   py::register_local_exception_translator(translate_exception);
   oneflow::cpu_isa();  // a bad ONEFLOW_CPU_ISA fails the import, and not some later op
-  oneflow::vm::set_unlocker(run_without_gil);
+  oneflow::host::set_unlocker(run_without_gil);
   import_value_types();
   bind_ops(module);
   bind_construction(module);

@@ -1,5 +1,6 @@
 #include "oneflow/api/python/casters.h"
 #include "oneflow/autograd/history.h"
+#include "oneflow/base/scoped_value.h"
 #include "oneflow/boxing/search.h"
 #include "oneflow/functional/global/buckets.h"
 #include "oneflow/functional/global/generator.h"
@@ -33,8 +34,7 @@ std::vector<int64_t> search_layouts(const py::function& run, const TensorList& t
   Dataflow dataflow;
   for (const Tensor& tensor : tensors) dataflow.memory_of(checked_global(tensor));
   {
-    const std::shared_ptr<void> stop(boxing::recorded_dataflow = &dataflow,
-                                     [](void*) { boxing::recorded_dataflow = nullptr; });
+    const ScopedValue<Dataflow*> recording(boxing::recorded_dataflow, &dataflow);
     for (const auto& [grad, parameter] : run().cast<std::vector<std::pair<Tensor, Tensor>>>()) {
       dataflow.add_conversion(checked_global(grad), checked_global(parameter));
     }
