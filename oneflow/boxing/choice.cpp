@@ -17,6 +17,19 @@ struct Cost {
   auto operator<=>(const Cost&) const = default;
 };
 
+// The bytes that `ranks` ranks send to change the SBP of one byte. Becoming partial moves nothing but owes an
+// all-reduce later, and is charged that.
+double conversion_cost(Sbp from, Sbp to, int64_t ranks) {
+  const auto others = static_cast<double>(ranks - 1);
+  if (from == to) return 0;
+  if (to.kind == Sbp::Partial) return 2 * others;
+  switch (from.kind) {
+    case Sbp::Split: return to.kind == Sbp::Split ? others / static_cast<double>(ranks) : others;
+    case Sbp::Partial: return to.kind == Sbp::Split ? others : 2 * others;
+    default: return 0;
+  }
+}
+
 // Along the other axes a tensor that is not split is there several times.
 double bytes_on_mesh(const Slot& slot, size_t axis) {
   auto bytes = static_cast<double>(std::max<int64_t>(product(slot.shape), 1) * size_of(slot.dtype));
@@ -59,17 +72,6 @@ bool follows_the_inputs(const Slots& slots, const Candidate& candidate, size_t a
 }
 
 }  // namespace
-
-double conversion_cost(Sbp from, Sbp to, int64_t ranks) {
-  const auto others = static_cast<double>(ranks - 1);
-  if (from == to) return 0;
-  if (to.kind == Sbp::Partial) return 2 * others;
-  switch (from.kind) {
-    case Sbp::Split: return to.kind == Sbp::Split ? others / static_cast<double>(ranks) : others;
-    case Sbp::Partial: return to.kind == Sbp::Split ? others : 2 * others;
-    default: return 0;
-  }
-}
 
 double bytes_to_convert(Ints shape, DType dtype, const Layout* from, const Layout* to) {
   if (from->placement != to->placement) return static_cast<double>(product(shape) * size_of(dtype));

@@ -12,10 +12,6 @@ Choice choose(const OpDef& op, const Slots& slots, std::span<const Candidate> ca
 // The layout that a slot has to have.
 const Layout* layout_for(size_t slot, const Choice& choice, const Placement* placement);
 
-// The bytes that `ranks` ranks send to change the SBP of one byte. Becoming partial moves nothing but owes an
-// all-reduce later, and is charged that.
-double conversion_cost(Sbp from, Sbp to, int64_t ranks);
-
 // About what all ranks send to convert a tensor: quicker to find than a plan's exact count.
 double bytes_to_convert(Ints shape, DType dtype, const Layout* from, const Layout* to);
 

@@ -109,8 +109,9 @@ class Search {
           for (int64_t dim = -1; dim < dims; ++dim) {
             Plan tried = plan;
             bool changed = false;
-            for (const size_t memory : team)
+            for (const size_t memory : team) {
               changed |= set(tried.layouts, memory, axis, dim < 0 ? Sbp() : Sbp::split(dim));
+            }
             if (!changed) continue;
             if (tries-- == 0) return;
             tried.cost = cost_of(tried.layouts);

@@ -51,8 +51,9 @@ template <Reduction kReduction, class T>
 void reduce_all(std::span<const std::byte* const> terms, int64_t count, std::byte* out) {
   constexpr int kWidth = 64;
   int64_t done = 0;
-  for (; done + kWidth <= count; done += kWidth)
+  for (; done + kWidth <= count; done += kWidth) {
     reduce_block<kReduction, T, kWidth>(terms, done, reinterpret_cast<T*>(out));
+  }
   for (; done < count; ++done) reduce_block<kReduction, T, 1>(terms, done, reinterpret_cast<T*>(out));
 }
 

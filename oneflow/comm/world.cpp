@@ -175,9 +175,10 @@ Stream& stream_for(const Instruction& instruction) {
   Endpoint* endpoint = working_endpoint();
   require(endpoint != nullptr, "a loader worker, or any process forked from a rank, cannot communicate");
   if (endpoint == process.endpoint) note_speaker();
-  const std::string_view name = instruction.op.name;
-  if (name != "send_to" && name != "receive_from_") return endpoint->stream({});
-  return endpoint->stream({.kind = name == "send_to" ? Lane::Sends : Lane::Receives,
+  // A message that the user posts by itself has the parameters (tensor, peer, tag, ...).
+  const std::span<const Param> params = instruction.op.params;
+  if (params.size() < 3 || params[2].name != "tag") return endpoint->stream({});
+  return endpoint->stream({.kind = params[0].written ? Lane::Receives : Lane::Sends,
                            .peer = instruction.args[1].as<int64_t>(),
                            .tag = instruction.args[2].as<int64_t>()});
 }

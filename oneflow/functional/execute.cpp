@@ -1,6 +1,5 @@
 #include "oneflow/functional/execute.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "oneflow/device/cuda_plugin.h"
@@ -147,8 +146,8 @@ Tensors execute_kernel(const OpDef& op, Args args, const Inference& inference) {
   for (size_t i = 0; i < args.size(); ++i) {
     const Param& param = op.params[i];
     const std::span<const Tensor> inputs = args[i].tensors();
-    has_work |= param.type == ParamType::Generator && op.dims != nullptr &&
-                op.dims->inputs.empty();  // an empty shard draws as others do
+    // A random constructor draws even for an empty shard, as the other ranks do for theirs.
+    has_work |= param.type == ParamType::Generator && op.dims != nullptr && op.dims->inputs.empty();
     for (size_t item = 0; item < inputs.size(); ++item) {
       if (param.written) {
         check_writable(inputs[item]);

@@ -13,7 +13,7 @@ namespace {
 
 bool is_mask(const Tensor& index) { return index.dtype() == DType::Bool || index.dtype() == DType::UInt8; }
 
-// A list or a number that is assigned becomes a tensor on the host, wherever the subscripted one is.
+// A number that is assigned becomes a tensor on the host, wherever the subscripted one is.
 Tensor beside(const Tensor& tensor, Tensor operand) {
   const Device device = tensor.local_device();
   if (!device.is_cuda() || operand.is_global() || operand.local_device().is_cuda()) return operand;

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 
-#include "oneflow/device/cuda_runtime.h"
-
 namespace oneflow::graph {
 namespace {
 
@@ -15,12 +13,7 @@ const OpDef& copy_op() {
 
 }  // namespace
 
-constinit const OpDef kFused = []() noexcept {
-  OpDef op{};
-  op.name = "fused";
-  op.body = Body::Kernel;
-  return op;
-}();
+constinit const OpDef kFused = kernel_op("fused");
 
 Ref<Storage> Program::add_buffer(size_t bytes, Device device, Role role, Ref<Storage> home) {
   std::byte* data = home ? home->data() : nullptr;
@@ -28,6 +21,16 @@ Ref<Storage> Program::add_buffer(size_t bytes, Device device, Role role, Ref<Sto
   buffers.push_back(Ref<Storage>::make(bytes, std::move(buffer), device));
   buffers.back()->point_at(data);
   return buffers.back();
+}
+
+Ref<Storage> Program::add_buffer_like(const Tensor& operand) {
+  return add_buffer(operand.storage().size(), operand.local_device());
+}
+
+Tensor Program::add_value(const Tensor& model, Ints strides, DType dtype) {
+  return {add_buffer(model.numel() * size_of(dtype), model.local_device()),
+          {.shape = model.shape(), .strides = strides},
+          dtype};
 }
 
 void Program::insert(size_t position, std::vector<Node> more) {
@@ -66,8 +69,9 @@ std::span<const Node> parts_of(const Node& node) { return node.op == &kFused ? n
 
 const Node* writer_of(const Node& node, const Tensor& operand) {
   for (const Node& part : parts_of(node)) {
-    if (std::ranges::any_of(part.outputs, [&](const Tensor& out) { return &out.storage() == &operand.storage(); }))
+    if (std::ranges::any_of(part.outputs, [&](const Tensor& out) { return &out.storage() == &operand.storage(); })) {
       return &part;
+    }
   }
   return nullptr;
 }
@@ -149,39 +153,6 @@ void for_each_operand(Node& node, FunctionRef<void(Tensor&, Access)> visit) {
 
 void for_each_access(const Node& node, FunctionRef<void(const Tensor&, Access)> visit) {
   for_each_operand(const_cast<Node&>(node), [&](Tensor& operand, Access access) { visit(operand, access); });
-}
-
-Tensor rebased(const Tensor& tensor, Ref<Storage> storage) {
-  Tensor result = tensor.metadata();
-  result.impl().storage = std::move(storage);
-  return result;
-}
-
-Tensor bytes_of(const Ref<Storage>& storage) {
-  return {storage, {.shape = {static_cast<int64_t>(storage->size())}, .strides = {1}}, DType::UInt8};
-}
-
-std::vector<std::byte> read_bytes(const Tensor& operand) {
-  std::vector<std::byte> bytes(extent_of(operand.shape(), operand.strides()) * size_of(operand.dtype()));
-  if (operand.local_device().is_cuda() && !bytes.empty()) {
-    cuda::runtime().transfer(bytes.data(), {}, operand.data(), operand.local_device(), bytes.size());
-  } else {
-    std::copy_n(operand.data(), bytes.size(), bytes.begin());
-  }
-  return bytes;
-}
-
-bool covers_storage(const Tensor& tensor) {
-  return static_cast<size_t>(tensor.numel() * size_of(tensor.dtype())) == tensor.storage().size() &&
-         (tensor.is_contiguous() || is_dense(tensor.shape(), tensor.strides()));
-}
-
-bool same_layout(const Tensor& a, const Tensor& b) {
-  if (a.shape() != b.shape()) return false;
-  for (int64_t dim = 0; dim < a.ndim(); ++dim) {
-    if (a.shape()[dim] > 1 && a.strides()[dim] != b.strides()[dim]) return false;
-  }
-  return true;
 }
 
 }  // namespace oneflow::graph

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "oneflow/base/function_ref.h"
+#include "oneflow/graph/operands.h"
 #include "oneflow/schema/op_def.h"
 
 // A program is the list of instructions that eager mode would have run, over buffers that have no memory yet.
@@ -86,10 +87,25 @@ struct Program {
   std::vector<Assumption> assumptions;
 
   Ref<Storage> add_buffer(size_t bytes, Device device, Role role = Role::Temporary, Ref<Storage> home = {});
+  // A temporary that can take the place of the operand's buffer.
+  Ref<Storage> add_buffer_like(const Tensor& operand);
+  // An operand that fills a new temporary on the model's device, with the model's shape and these dense strides.
+  Tensor add_value(const Tensor& model, Ints strides, DType dtype);
   void insert(size_t position, std::vector<Node> more);
   void insert(Insertions insertions);
   void erase_removed_nodes();
 };
+
+// An op that only passes make, and that therefore has no entry in ops.yaml.
+constexpr OpDef kernel_op(std::string_view name, std::span<const Param> params = {},
+                          void (*kernel)(const Instruction&) = nullptr) noexcept {
+  OpDef op{};
+  op.name = name;
+  op.params = params;
+  op.body = Body::Kernel;
+  op.kernel = kernel;
+  return op;
+}
 
 // The op of every fused node.
 extern const OpDef kFused;
@@ -132,20 +148,5 @@ enum class Access : uint8_t {
 // Visits a node's arguments and then its outputs, or else those of each of its parts. Registers are left out.
 void for_each_access(const Node& node, FunctionRef<void(const Tensor&, Access)> visit);
 void for_each_operand(Node& node, FunctionRef<void(Tensor&, Access)> visit);
-
-// The same geometry in another storage.
-Tensor rebased(const Tensor& tensor, Ref<Storage> storage);
-
-// All of a storage, as bytes.
-Tensor bytes_of(const Ref<Storage>& storage);
-
-// The bytes from the operand's first element to its last, whose writers have been waited for.
-std::vector<std::byte> read_bytes(const Tensor& operand);
-
-// Whether the tensor has each byte of its storage once.
-bool covers_storage(const Tensor& tensor);
-
-// Whether both have the same shape and order their elements alike.
-bool same_layout(const Tensor& a, const Tensor& b);
 
 }  // namespace oneflow::graph

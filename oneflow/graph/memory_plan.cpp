@@ -85,8 +85,9 @@ class Planner {
         });
       }
       for (const uint32_t id : ending[position]) {
-        if (!handed_on_[id])
+        if (!handed_on_[id]) {
           free_in(*program_.buffers[id]).give_back(plan_.offsets[id], padded_size(*program_.buffers[id]));
+        }
       }
     }
     for (const auto& [device, list] : free_) plan_.blocks.push_back({.device = device, .bytes = list.size()});

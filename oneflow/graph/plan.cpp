@@ -1,10 +1,10 @@
 #include "oneflow/graph/plan.h"
 
 #include <algorithm>
-#include <cstring>
 #include <unordered_map>
 
 #include "oneflow/base/immortal.h"
+#include "oneflow/device/cuda_runtime.h"
 #include "oneflow/graph/boundary.h"
 #include "oneflow/graph/uses.h"
 #include "oneflow/vm/recorder.h"
@@ -115,6 +115,28 @@ bool Plan::is_current() const {
   });
 }
 
+// Throws unless they are like those that were traced.
+TensorList Plan::local_parts(const TensorList& inputs) const {
+  require(inputs.size() == program_.inputs.size(), "the plan takes ", program_.inputs.size(), " inputs, got ",
+          inputs.size());
+  TensorList locals;
+  locals.reserve(inputs.size());
+  for (const Port& port : program_.inputs) {
+    const Tensor& input = inputs[locals.size()];
+    const bool is_copied = input.is_global() && (input.impl().mirror || !is_dense(input.shape(), input.strides()));
+    require(!is_copied || !writes_input_[locals.size()], "the graph writes input ", locals.size(),
+            ", a view of a global tensor that it can only take as a copy; pass the whole tensor");
+    const Tensor& local = locals.emplace_back(local_part(input).alias());
+    vm::require_memory(local);
+    if (local.dtype() != port.operand.dtype() || local.local_device() != port.operand.local_device() ||
+        !same_layout(local, port.operand)) {
+      fail("input ", locals.size() - 1, " of the plan must be ", describe(port.outside), " with strides ",
+           port.outside.strides(), ", got ", describe(input), " with strides ", input.strides());
+    }
+  }
+  return locals;
+}
+
 // The passes took different buffers to be different memory.
 void Plan::check_aliasing(const TensorList& locals) const {
   for (size_t i = 0; i < locals.size(); ++i) {
@@ -183,23 +205,7 @@ TensorList Plan::bind_outputs(const TensorList& inputs) {
 
 TensorList Plan::run(const TensorList& inputs) {
   require(vm::recorder == nullptr, "a compiled plan cannot run while a graph is traced");
-  require(inputs.size() == program_.inputs.size(), "the plan takes ", program_.inputs.size(), " inputs, got ",
-          inputs.size());
-  TensorList locals;
-  locals.reserve(inputs.size());
-  for (const Port& port : program_.inputs) {
-    const Tensor& input = inputs[locals.size()];
-    const bool is_copied = input.is_global() && (input.impl().mirror || !is_dense(input.shape(), input.strides()));
-    require(!is_copied || !writes_input_[locals.size()], "the graph writes input ", locals.size(),
-            ", a view of a global tensor that it can only take as a copy; pass the whole tensor");
-    const Tensor& local = locals.emplace_back(local_part(input).alias());
-    vm::require_memory(local);
-    if (local.dtype() != port.operand.dtype() || local.local_device() != port.operand.local_device() ||
-        !same_layout(local, port.operand)) {
-      fail("input ", locals.size() - 1, " of the plan must be ", describe(port.outside), " with strides ",
-           port.outside.strides(), ", got ", describe(input), " with strides ", input.strides());
-    }
-  }
+  TensorList locals = local_parts(inputs);
   check_aliasing(locals);
 
   std::unique_lock turn(arena_->mutex, std::try_to_lock);

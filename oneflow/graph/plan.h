@@ -53,6 +53,7 @@ class Plan {
   };
 
   void find_stretches();
+  TensorList local_parts(const TensorList& inputs) const;
   void check_aliasing(const TensorList& locals) const;
   void drop_cuda_graphs();
   void bind_arena();

@@ -18,13 +18,14 @@ bool same_elements(const Tensor& a, const Tensor& b) {
   return &a.storage() == &b.storage() && a.offset() == b.offset() && a.numel() == b.numel() && a.dtype() == b.dtype();
 }
 
-bool can_interleave(const Node& first, const Node& second) {
+bool can_share_loop(const Node& first, const Node& second) {
   bool can = first.outputs[0].numel() == second.outputs[0].numel() && device_of(first) == device_of(second);
   const auto check = [&](const Node& writer, const Node& other) {
     const Tensor& written = writer.outputs[0];
     for_each_access(other, [&](const Tensor& operand, Access) {
-      if (&operand.storage() == &written.storage())
+      if (&operand.storage() == &written.storage()) {
         can &= same_elements(operand, written) && is_in_step(operand, other);
+      }
     });
   };
   check(first, second);

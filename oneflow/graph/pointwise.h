@@ -15,6 +15,6 @@ bool is_in_step(const Tensor& operand, const Node& node);
 bool same_elements(const Tensor& a, const Tensor& b);
 
 // Whether running two pointwise nodes piece by piece, in turn, gives what running them one after the other does.
-bool can_interleave(const Node& first, const Node& second);
+bool can_share_loop(const Node& first, const Node& second);
 
 }  // namespace oneflow::graph

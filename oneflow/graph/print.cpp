@@ -86,16 +86,18 @@ std::string name_of(const Node& node) {
 
 std::string to_text(const Program& program) {
   std::string text;
-  for (const Port& input : program.inputs)
+  for (const Port& input : program.inputs) {
     text += concat("input ", buffer_name(input.operand), ": ", describe(input.outside), "\n");
+  }
   const Tags* tags = nullptr;
   for (const Node& node : program.nodes) {
     if (tags == nullptr || *tags != node.tags) text += tags_text(node.tags) + ":\n";
     tags = &node.tags;
     text += node_text(node, "  ");
   }
-  for (const Port& output : program.outputs)
+  for (const Port& output : program.outputs) {
     text += concat("output ", buffer_name(output.operand), ": ", describe(output.outside), "\n");
+  }
   return text;
 }
 

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "oneflow/autograd/engine.h"
-#include "oneflow/autograd/history.h"
 #include "oneflow/graph/boundary.h"
 #include "oneflow/graph/builder.h"
 #include "oneflow/tensor/ambient.h"
@@ -15,10 +14,6 @@ namespace {
 
 // Every run compares this much at most, for each value that Python has looked at.
 constexpr size_t kMostAssumedBytes = 4096;
-
-size_t bytes_spanned(const Tensor& tensor) {
-  return extent_of(tensor.shape(), tensor.strides()) * size_of(tensor.dtype());
-}
 
 Tensor at_start(const Tensor& tensor, Ref<Storage> storage) {
   Tensor result = rebased(tensor, std::move(storage));
@@ -96,10 +91,9 @@ void Trace::add_output(const Tensor& tensor) {
   require(!finished_, "the trace has already finished");
   Tensor operand = operand_for(local_part(tensor));
   if (buffer_of(operand).role != Role::Temporary) {
-    const Geometry dense = {.shape = operand.shape(), .strides = strides_for(operand, MemoryFormat::Preserve)};
-    const Tensor copy(program_.add_buffer(operand.numel() * size_of(operand.dtype()), operand.local_device()), dense,
-                      operand.dtype());
-    append(copy_node(copy, std::exchange(operand, copy), {}, {}));
+    const Tensor copy = program_.add_value(operand, strides_for(operand, MemoryFormat::Preserve), operand.dtype());
+    append(copy_node(copy, operand, {}, {}));
+    operand = copy;
   }
   program_.outputs.push_back({.operand = operand, .outside = tensor.metadata()});
 }

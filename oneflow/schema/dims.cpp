@@ -1,7 +1,5 @@
 #include "oneflow/schema/dims.h"
 
-#include <algorithm>
-
 namespace oneflow {
 namespace {
 

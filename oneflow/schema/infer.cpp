@@ -37,8 +37,9 @@ void infer_map(Args args, TensorSpec& output) {
   bool contiguous = true;
   for (const Value& arg : args) {
     for (const Tensor& tensor : arg.tensors()) {
-      if (tensor.ndim() > 0 && tensor.shape() != output.shape)
+      if (tensor.ndim() > 0 && tensor.shape() != output.shape) {
         output.shape = broadcast_shapes(output.shape, tensor.shape());
+      }
       contiguous &= tensor.is_contiguous();
     }
   }

@@ -123,7 +123,7 @@ struct OpDef {
 
   // Runs the checks, then the rewrite or composite. True if that produced the results, perhaps straight `into`.
   bool (*expand)(Args, const Tensor& into, Tensors& results) = nullptr;
-  Tensors (*view)(Args) = nullptr;  // or boxing function
+  Tensors (*view)(Args) = nullptr;  // for a `boxing` op too
   void (*kernel)(const Instruction&) = nullptr;
   const Gradient* gradient = nullptr;
 

@@ -67,12 +67,6 @@ std::optional<Dims> Placement::coordinates_of(int64_t rank) const {
   return coordinates;
 }
 
-int64_t Placement::rank_at(Ints coordinates) const {
-  int64_t position = 0;
-  for (size_t axis = 0; axis < axes(); ++axis) position = position * mesh_[axis] + coordinates[axis];
-  return ranks_[position];
-}
-
 Dims Placement::group(Ints coordinates, uint32_t axes) const {
   Dims members = {0};
   for (size_t axis = 0; axis < mesh_.size(); ++axis) {

@@ -42,7 +42,6 @@ class Placement {
   Ints ranks() const { return ranks_; }
 
   std::optional<Dims> coordinates_of(int64_t rank) const;
-  int64_t rank_at(Ints coordinates) const;
 
   // The ranks that differ from these coordinates along the marked axes at most, in the mesh's order.
   Dims group(Ints coordinates, uint32_t axes) const;

@@ -20,11 +20,6 @@ Tensor weak_tensor(T value, DType dtype) {
   return tensor;
 }
 
-int64_t byte_extent(const Tensor& tensor) {
-  const int64_t elements = tensor.is_contiguous() ? tensor.numel() : extent_of(tensor.shape(), tensor.strides());
-  return elements * size_of(tensor.dtype());
-}
-
 }  // namespace
 
 Tensor::Tensor(Ref<Storage> storage, Geometry geometry, DType dtype) {
@@ -101,9 +96,14 @@ void Tensor::set_data(const Tensor& other) const {
   impl_->storage = other.impl_->storage;
 }
 
+size_t bytes_spanned(const Tensor& tensor) {
+  const int64_t elements = tensor.is_contiguous() ? tensor.numel() : extent_of(tensor.shape(), tensor.strides());
+  return elements * size_of(tensor.dtype());
+}
+
 bool may_overlap(const Tensor& a, const Tensor& b) {
   const bool shareable = &a.storage() == &b.storage() || a.storage().is_borrowed() || b.storage().is_borrowed();
-  return shareable && a.data() < b.data() + byte_extent(b) && b.data() < a.data() + byte_extent(a);
+  return shareable && a.data() < b.data() + bytes_spanned(b) && b.data() < a.data() + bytes_spanned(a);
 }
 
 bool has_strides(const Tensor& tensor, Ints strides) {

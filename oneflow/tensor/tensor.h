@@ -131,6 +131,8 @@ inline const Tensor& Tensor::shard() const { return impl_->shard; }
 inline bool Tensor::is_stale_view() const { return impl_->base && impl_->base.impl_->history != impl_->history; }
 inline bool Tensor::requires_grad() const { return (is_stale_view() ? impl_->base.impl_ : impl_)->requires_grad; }
 
+// From its first element to the end of its last.
+size_t bytes_spanned(const Tensor& tensor);
 // Whether writing to one may change the other. Judged by address, so it sees through NumPy too.
 bool may_overlap(const Tensor& a, const Tensor& b);
 

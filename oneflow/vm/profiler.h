@@ -47,23 +47,27 @@ inline bool is_recording() { return detail::recording.load(std::memory_order_rel
 class Span {
  public:
   Span(const OpDef& op, Args args) {
-    if (is_recording()) [[unlikely]]
+    if (is_recording()) [[unlikely]] {
       open(op, args, Category::Op);
+    }
   }
   // An instruction that runs directly inside the span of its own op adds nothing to it, and is left out.
   explicit Span(const Instruction& instruction) {
-    if (is_recording()) [[unlikely]]
+    if (is_recording()) [[unlikely]] {
       open(instruction);
+    }
   }
   Span(std::string_view name, Category category) {
-    if (is_recording()) [[unlikely]]
+    if (is_recording()) [[unlikely]] {
       open(name, category);
+    }
   }
   Span(const Span&) = delete;
   Span& operator=(const Span&) = delete;
   ~Span() {
-    if (open_ != nullptr) [[unlikely]]
+    if (open_ != nullptr) [[unlikely]] {
       close();
+    }
   }
 
  private:

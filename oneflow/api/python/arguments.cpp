@@ -189,8 +189,9 @@ bool ArgumentParser::parse(std::span<const Param> params, Arguments& values) {
     const Param& param = params[i];
     if (loose && i == places - 1) {
       const auto items = positional.subspan(i);
-      if (param.type == ParamType::IntList ? add_ints(items, param.length, values) : add_tensors(items, values))
+      if (param.type == ParamType::IntList ? add_ints(items, param.length, values) : add_tensors(items, values)) {
         continue;
+      }
       return reject("argument '", param.name, "' must be ", describe(param.type), offence(param, items));
     }
     const bool by_position = i < std::min(places, positional.size());

@@ -1,9 +1,8 @@
-#include "oneflow/api/python/casters.h"
+#include "oneflow/api/python/module.h"
 #include "oneflow/autograd/engine.h"
 #include "oneflow/autograd/grad_mode.h"
 #include "oneflow/autograd/history.h"
 #include "oneflow/autograd/inspection.h"
-#include "oneflow/autograd/saved_tensor.h"
 
 namespace oneflow::python {
 namespace {
@@ -15,46 +14,6 @@ TensorList flatten(const OptionalTensors& tensors) {
   TensorList flat;
   for (const std::optional<Tensor>& tensor : tensors) flat.push_back(tensor.value_or(Tensor()));
   return flat;
-}
-
-// Returns the function that removes the hook.
-py::cpp_function register_hook(const Tensor& tensor, py::function function) {
-  const std::weak_ptr<autograd::Hook> slot =
-      autograd::add_hook(tensor, [function = std::move(function)](const Tensor& grad) {
-        const py::object result = function(grad);
-        if (result.is_none()) return grad;
-        require<ErrorKind::TypeError>(is_tensor(result.ptr()), "a hook must return a Tensor or None, not ",
-                                      type_name(result.ptr()));
-        return unwrap(result.ptr());
-      });
-  return py::cpp_function([slot] {
-    if (const std::shared_ptr<autograd::Hook> hook = slot.lock()) *hook = nullptr;
-  });
-}
-
-// Each thread has a stack of hooks, whose top is in force. Those that a thread never pops are leaked, since it
-// lacks the GIL by the time it ends.
-thread_local std::vector<const autograd::Pack*> outer_packs;
-
-void push_saved_hooks(py::function pack, py::function unpack) {
-  auto hook = [pack = std::move(pack), unpack = std::move(unpack)](const Tensor& value) -> autograd::Unpack {
-    const autograd::GradMode mode(false);  // or an op in the hook could save a tensor, and call the hook again
-    return [unpack, packed = pack(value)] {
-      const py::object result = unpack(packed);
-      require<ErrorKind::TypeError>(is_tensor(result.ptr()), "an unpack hook must return a Tensor, not ",
-                                    type_name(result.ptr()));
-      return unwrap(result.ptr());
-    };
-  };
-  // The hook works on a copy of itself, since it may pop itself.
-  const auto* top = new autograd::Pack([hook](const Tensor& value) { return decltype(hook)(hook)(value); });
-  outer_packs.push_back(std::exchange(autograd::pack_saved, top));
-}
-
-void pop_saved_hooks() {
-  require(!outer_packs.empty(), "this thread has no saved-tensor hooks to remove");
-  const std::unique_ptr<const autograd::Pack> top(std::exchange(autograd::pack_saved, outer_packs.back()));
-  outer_packs.pop_back();
 }
 
 std::string python_call_stack() {
@@ -83,9 +42,6 @@ void bind_autograd(py::module_& module) {
   module.def("_grad_fn", [](const Tensor& tensor) { return autograd::origin_of(tensor).node; });
   module.def("_retain_grad", autograd::retain_grad);
   module.def("_detach_in_place", autograd::detach_in_place);
-  module.def("_register_hook", register_hook);
-  module.def("_push_saved_hooks", push_saved_hooks);
-  module.def("_pop_saved_hooks", pop_saved_hooks);
   module.def("_anomaly_mode", [] {
     const auto& [describe_caller, checks] = autograd::anomaly_detection;
     return std::pair(describe_caller != nullptr, checks != nullptr);

@@ -1,7 +1,6 @@
 #include "oneflow/api/python/callable.h"
 
 #include <unordered_map>
-#include <vector>
 
 #include "oneflow/api/python/tensor_object.h"
 #include "oneflow/api/python/values.h"

@@ -44,14 +44,4 @@ namespace oneflow::python {
 
 namespace py = pybind11;
 
-void bind_autograd(py::module_& module);
-void bind_custom_function(py::module_& module);
-void bind_comm(py::module_& module);
-void bind_cuda(py::module_& module);
-void bind_global(py::module_& module);
-void bind_graph(py::module_& module);
-void bind_parallel(py::module_& module);
-void bind_interop(py::module_& module);
-void bind_profiler(py::module_& module);
-
 }  // namespace oneflow::python

@@ -1,16 +1,10 @@
-#include "oneflow/api/python/casters.h"
-#include "oneflow/autograd/engine.h"
-#include "oneflow/autograd/history.h"
+#include "oneflow/api/python/module.h"
 #include "oneflow/comm/simulation.h"
 #include "oneflow/comm/world.h"
 #include "oneflow/vm/vm.h"
 
 namespace oneflow::python {
 namespace {
-
-void check_signals() {
-  if (PyErr_CheckSignals() != 0) throw PythonError();
-}
 
 std::optional<std::string> locate_mpi() {
   return py::module_::import("oneflow.distributed._process")
@@ -26,22 +20,9 @@ bool wait_for(const Event& event, double seconds) {
   return true;
 }
 
-// Returns the function that removes the hook.
-py::cpp_function register_post_accumulate_hook(const Tensor& tensor, py::function function) {
-  const std::weak_ptr<autograd::Hook> slot =
-      autograd::add_post_accumulate_hook(tensor, [function = std::move(function)](const Tensor& leaf) {
-        require(function(leaf).is_none(), "a post-accumulate hook must return None");
-        return leaf;
-      });
-  return py::cpp_function([slot] {
-    if (const std::shared_ptr<autograd::Hook> hook = slot.lock()) *hook = nullptr;
-  });
-}
-
 }  // namespace
 
 void bind_comm(py::module_& module) {
-  host::set_interrupt_check(check_signals);
   comm::set_mpi_locator(locate_mpi);
   module.def("_set_last_words", comm::set_last_words);
   module.def("_rank", comm::rank);
@@ -57,9 +38,6 @@ void bind_comm(py::module_& module) {
   });
   py::class_<Event>(module, "_Event", py::module_local()).def("wait", wait_for);
   module.def("_take_last_communication", vm::take_last_communication);
-  module.def("_register_post_accumulate_hook", register_post_accumulate_hook);
-  module.def("_queue_callback",
-             [](const py::function& callback) { autograd::queue_callback([callback] { callback(); }); });
   py::class_<comm::Simulation>(module, "_Simulation")
       .def(py::init<int64_t>())
       .def("enter", &comm::Simulation::enter)

@@ -1,4 +1,4 @@
-#include "oneflow/api/python/casters.h"
+#include "oneflow/api/python/module.h"
 #include "oneflow/device/cuda_plugin.h"
 #include "oneflow/device/cuda_runtime.h"
 #include "oneflow/vm/vm.h"

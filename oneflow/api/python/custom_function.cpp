@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "oneflow/api/python/casters.h"
+#include "oneflow/api/python/module.h"
 #include "oneflow/autograd/basic_ops.h"
 #include "oneflow/autograd/history.h"
 #include "oneflow/autograd/saved_tensor.h"

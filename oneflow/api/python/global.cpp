@@ -1,11 +1,8 @@
 #include <pybind11/functional.h>
 
-#include <cstring>
-
-#include "oneflow/api/python/casters.h"
+#include "oneflow/api/python/module.h"
 #include "oneflow/boxing/choice.h"
 #include "oneflow/comm/world.h"
-#include "oneflow/functional/global/generator.h"
 #include "oneflow/functional/global/shards.h"
 #include "oneflow/functional/global/transfer.h"
 #include "oneflow/functional/ops.h"

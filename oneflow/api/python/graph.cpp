@@ -1,6 +1,5 @@
-#include "oneflow/api/python/casters.h"
+#include "oneflow/api/python/module.h"
 #include "oneflow/api/python/source_lines.h"
-#include "oneflow/api/python/watch.h"
 #include "oneflow/autograd/engine.h"
 #include "oneflow/graph/boundary.h"
 #include "oneflow/graph/interleave.h"
@@ -39,8 +38,9 @@ std::unique_ptr<Trace> make_trace(std::string library_folder, py::function on_ba
   const auto backward = [on_backward = std::move(on_backward)](const TensorList& leaves, const TensorList& outputs,
                                                                const TensorList& seeds) {
     TensorList used;
-    for (const py::handle seed : on_backward(leaves, outputs, seeds))
+    for (const py::handle seed : on_backward(leaves, outputs, seeds)) {
       used.push_back(seed.is_none() ? Tensor() : seed.cast<Tensor>());
+    }
     return used;
   };
   return std::make_unique<Trace>(
@@ -114,7 +114,6 @@ void bind_plan(py::module_& module) {
 void bind_graph(py::module_& module) {
   bind_trace(module);
   bind_plan(module);
-  bind_watch(module);
 }
 
 }  // namespace oneflow::python

@@ -1,15 +1,16 @@
 #include <unistd.h>
 
 #include "oneflow/api/python/callable.h"
-#include "oneflow/api/python/casters.h"
+#include "oneflow/api/python/dlpack.h"
 #include "oneflow/api/python/host_data.h"
+#include "oneflow/api/python/module.h"
 #include "oneflow/autograd/history.h"
 #include "oneflow/base/thread_pool.h"
 #include "oneflow/device/cpu_allocator.h"
 #include "oneflow/device/cpu_isa.h"
+#include "oneflow/device/host.h"
 #include "oneflow/schema/autocast.h"
 #include "oneflow/tensor/ambient.h"
-#include "oneflow/vm/vm.h"
 
 namespace oneflow::python {
 namespace {
@@ -29,6 +30,10 @@ void run_without_gil(FunctionRef<void()> work) {
     while (true) pause();
   }
   if (error) std::rethrow_exception(error);
+}
+
+void check_signals() {
+  if (PyErr_CheckSignals() != 0) throw PythonError();
 }
 
 void translate_exception(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
@@ -67,6 +72,10 @@ void bind_construction(py::module_& module) {
   module.def("_from_data",
              [](py::handle data, std::optional<DType> dtype) { return tensor_from_data(data.ptr(), dtype); });
   module.def("_from_buffer", [](py::handle exporter) { return tensor_from_buffer(exporter.ptr()); });
+  module.def("_to_dlpack", [](const Tensor& tensor, bool versioned, bool is_copy) {
+    return py::reinterpret_steal<py::object>(to_dlpack(tensor, versioned, is_copy));
+  });
+  module.def("_from_dlpack", [](py::handle capsule) { return from_dlpack(capsule.ptr()); });
   module.def("_resolve_device",
              [](py::handle device) { return py::reinterpret_steal<py::object>(to_python(device_from(device))); });
   module.def("_ambient_device", [] { return py::reinterpret_steal<py::object>(to_python(ambient_device)); });
@@ -114,17 +123,20 @@ PYBIND11_MODULE(_C, module) {
   py::register_local_exception_translator(translate_exception);
   oneflow::cpu_isa();  // a bad ONEFLOW_CPU_ISA fails the import, and not some later op
   oneflow::host::set_unlocker(run_without_gil);
+  oneflow::host::set_interrupt_check(check_signals);
   import_value_types();
   bind_ops(module);
   bind_construction(module);
   bind_runtime(module);
   bind_autograd(module);
-  bind_custom_function(module);
   bind_comm(module);
   bind_cuda(module);
+  bind_custom_function(module);
+  bind_data(module);
   bind_global(module);
   bind_graph(module);
+  bind_hooks(module);
   bind_parallel(module);
-  bind_interop(module);
   bind_profiler(module);
+  bind_watch(module);
 }

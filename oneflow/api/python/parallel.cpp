@@ -1,4 +1,4 @@
-#include "oneflow/api/python/casters.h"
+#include "oneflow/api/python/module.h"
 #include "oneflow/autograd/history.h"
 #include "oneflow/base/scoped_value.h"
 #include "oneflow/boxing/search.h"

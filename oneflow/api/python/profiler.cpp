@@ -1,6 +1,6 @@
 #include "oneflow/vm/profiler.h"
 
-#include "oneflow/api/python/casters.h"
+#include "oneflow/api/python/module.h"
 
 namespace oneflow::python {
 namespace {

@@ -1,6 +1,6 @@
-#include "oneflow/api/python/watch.h"
-
 #include <algorithm>
+
+#include "oneflow/api/python/module.h"
 
 namespace oneflow::python {
 namespace {
@@ -13,6 +13,7 @@ bool is_same(PyObject* now, py::handle then) {
   return is_plain && PyObject_RichCompareBool(now, then.ptr(), Py_EQ) == 1;
 }
 
+// Remembers pieces of Python's state, and tells quickly whether all are still as they were.
 class Watch {
  public:
   void add_entry(const py::dict& dict, const py::object& key) {

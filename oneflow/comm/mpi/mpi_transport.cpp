@@ -163,8 +163,9 @@ std::vector<Request> MpiTransport::send_notices(std::string_view text) {
     MpiLibrary::Handle handle = 0;
     const int result = mpi().isend(own_notice_.c_str(), own_notice_.size() + 1, MpiLibrary::kByte, peer, kNoticeTag,
                                    MpiLibrary::kWorld, &handle);
-    if (result == MpiLibrary::kSuccess)
+    if (result == MpiLibrary::kSuccess) {
       requests.push_back({.handle = handle, .peer = peer, .tag = kNoticeTag, .sends = true});
+    }
   }
   return requests;
 }

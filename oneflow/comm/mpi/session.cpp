@@ -93,21 +93,7 @@ void Session::start(Clock::time_point deadline) {
     variables.suggest("MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_NUM_CELLS", "1");
     variables.suggest("MPIR_CVAR_CH4_SHM_POSIX_IQUEUE_CELL_SIZE", "256");
   }
-  auto rendezvous = std::make_unique<Rendezvous>(Rendezvous::Ticket{.address = *settings_.master,
-                                                                    .rank = rank,
-                                                                    .world_size = size,
-                                                                    .host = host,
-                                                                    .exits_file = settings_.exits_file},
-                                                 roster_, deadline);
-  std::vector<std::string> hosts;
-  try {
-    hosts = rendezvous->await_world(deadline);
-  } catch (const Error& error) {
-    rendezvous->announce_fault(error.what());
-    throw;
-  }
-  rendezvous_ = rendezvous.release();
-
+  const std::vector<std::string> hosts = meet(*settings_.master, host, deadline);
   // The wheel's default, UCX, cannot use TCP on loopback and can hang as it ends. Either would listen on every network.
   if (!is_users_choice && variables.suggest("MPIR_CVAR_CH4_NETMOD", "ofi") && variables.suggest("FI_PROVIDER", "tcp")) {
     variables.suggest("FI_TCP_IFACE", rendezvous_.load()->interface());
@@ -121,6 +107,24 @@ void Session::start(Clock::time_point deadline) {
     serve_pmi(std::move(socket), *rendezvous_, hosts);
   }).detach();
   initialize(deadline);
+}
+
+// Returns the host of each rank.
+std::vector<std::string> Session::meet(const Address& master, const std::string& host, Clock::time_point deadline) {
+  Rendezvous::Ticket ticket = {.address = master,
+                               .rank = settings_.rank,
+                               .world_size = settings_.world_size,
+                               .host = host,
+                               .exits_file = settings_.exits_file};
+  auto rendezvous = std::make_unique<Rendezvous>(std::move(ticket), roster_, deadline);
+  try {
+    std::vector<std::string> hosts = rendezvous->await_world(deadline);
+    rendezvous_ = rendezvous.release();
+    return hosts;
+  } catch (const Error& error) {
+    rendezvous->announce_fault(error.what());
+    throw;
+  }
 }
 
 void Session::initialize(Clock::time_point deadline) {

@@ -32,6 +32,7 @@ class Session {
   Rendezvous* rendezvous() const { return rendezvous_; }
 
  private:
+  std::vector<std::string> meet(const Address& master, const std::string& host, Clock::time_point deadline);
   void initialize(Clock::time_point deadline);
 
   SessionSettings settings_;

@@ -28,6 +28,19 @@ Value* shape_argument(const OpDef& op, Arguments& args) {
   return makes_blocks ? find_argument(op, args, axis.name) : nullptr;
 }
 
+// Rewrites the arguments that describe the whole result, so that they describe one block of it.
+void ask_for_block(const OpDef& op, Arguments& args, Value& size, const Box& block, bool in_placement) {
+  if (Value* first = find_argument(op, args, "first")) {
+    size = block.size[0];
+    *first = first->as<int64_t>() + block.start[0];
+  } else {
+    size = block.size;
+  }
+  if (Value* stride = find_argument(op, args, "stride")) {
+    *stride = in_placement ? strides_in_order(block.size, stride_order(stride->as<Dims>())) : Dims{1};
+  }
+}
+
 }  // namespace
 
 // A result that is not in the layout asked for is converted by the call's scope.
@@ -52,15 +65,7 @@ Tensors construct(const OpDef& op, Args args, const Layout* layout) {
       arg = size != nullptr && held ? Generator::for_block(agreed, {shape, block.start}) : agreed;
     }
   }
-  if (Value* first = find_argument(op, local, "first"); size != nullptr && first != nullptr) {
-    *size = block.size[0];
-    *first = first->as<int64_t>() + block.start[0];
-  } else if (size != nullptr) {
-    *size = block.size;
-  }
-  if (Value* stride = find_argument(op, local, "stride"); size != nullptr && stride != nullptr) {
-    *stride = held ? strides_in_order(block.size, stride_order(stride->as<Dims>())) : Dims{1};
-  }
+  if (size != nullptr) ask_for_block(op, local, *size, block, held.has_value());
   Tensors results = oneflow::execute(op, local, {});
   for (size_t i = 0; i < results.size(); ++i) {
     const TensorSpec& spec = inference.outputs[i];

@@ -11,7 +11,7 @@ bool is_involved(const OpDef& op, Args args, const Tensor& into);
 
 Tensors execute(const OpDef& op, Args args, const Tensor& into);
 
-// The three kinds of call that execute() tells apart, besides views.
+// The three kinds of call that execute() tells apart, besides views and `boxing` ops.
 Tensors construct(const OpDef& op, Args args, const Layout* layout);
 Tensors execute_item_by_item(const OpDef& op, Args args);
 Tensors execute_sharded(const OpDef& op, Args args, const Tensor& into, const Placement* placement);

@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "oneflow/functional/execute.h"
 #include "oneflow/functional/global/border.h"

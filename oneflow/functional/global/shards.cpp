@@ -37,13 +37,15 @@ Tensor window(const Tensor& tensor, const Box& box) {
 
 Tensor assemble(Ints shape, Ints strides, const Layout* layout, Tensor shard) {
   shard = on_device_of(layout->placement, std::move(shard));
-  if (shard.is_contiguous() && is_contiguous(shape, strides))
+  if (shard.is_contiguous() && is_contiguous(shape, strides)) {
     return make_global(shape, strides, layout, std::move(shard));
+  }
   const Dims order = stride_order(strides);
   if (shard.numel() > 0) {
     const Dims wanted = strides_in_order(shard.shape(), order);
-    if (!has_strides(shard, wanted))
+    if (!has_strides(shard, wanted)) {
       shard = functional::assign_(vm::allocate(shard.shape(), wanted, shard.dtype(), shard.device()), shard);
+    }
   }
   const bool dense = is_dense(shape, strides);
   return make_global(shape, dense ? Dims(strides) : strides_in_order(shape, order), layout, std::move(shard));

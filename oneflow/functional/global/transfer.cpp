@@ -59,8 +59,9 @@ Tensor reduce_scatter(const Tensor& shard, Ints shape, const Step& step, Ints co
     terms = vm::allocate(Dims{shard.numel()}, shard.dtype(), shard.device());
     const TensorList pieces = functional::split_with_sizes(shard, group.lengths, step.dim);
     const TensorList places = functional::split_with_sizes(terms, group.counts, 0);
-    for (size_t i = 0; i < pieces.size(); ++i)
+    for (size_t i = 0; i < pieces.size(); ++i) {
       functional::assign_(functional::view(places[i], group.shapes[i]), pieces[i]);
+    }
   }
   const Tensor total = empty_shard(shape, step.to, shard.dtype());
   functional::reduce_scatter_(total, packed(terms), group.counts, group.ranks, "sum", current_op());

@@ -34,8 +34,9 @@ void attach_epilogues(Program& program, FunctionRef<bool(const Node&)> takes_one
       if (!uses.is_value(operand)) return;
       const size_t from = uses.writers(operand)[0];
       const Node& node = program.nodes[from];
-      if (from > latest && takes_one(node) && can_finish(chain, node) && uses.can_sink(node, from, position))
+      if (from > latest && takes_one(node) && can_finish(chain, node) && uses.can_sink(node, from, position)) {
         latest = from;
+      }
     });
     if (latest) chain = fuse({std::exchange(program.nodes[*latest], {}), std::move(chain)});
   }

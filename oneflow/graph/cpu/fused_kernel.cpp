@@ -4,7 +4,6 @@
 
 #include "oneflow/graph/cpu/chain.h"
 #include "oneflow/graph/pointwise.h"
-#include "oneflow/graph/uses.h"
 #include "oneflow/kernels/chained.h"
 #include "oneflow/kernels/view_of.h"
 #include "oneflow/schema/infer.h"
@@ -75,13 +74,7 @@ std::function<void()> reduction_kernel(std::span<const Node> parts) {
 
 }  // namespace
 
-constinit const OpDef kNormalizeAgain = []() noexcept {
-  OpDef op{};
-  op.name = "normalize_again";
-  op.params = kNormalizeParams;
-  op.body = Body::Kernel;
-  return op;
-}();
+constinit const OpDef kNormalizeAgain = kernel_op("normalize_again", kNormalizeParams);
 
 // A copy that transposes has a faster kernel of its own.
 bool can_chain(const Node& node) {
@@ -112,29 +105,13 @@ bool can_end_chain(const Node& node) {
          input.numel() >= kShortestRun * node.outputs[0].numel();
 }
 
-void find_registers(Program& program) {
-  const Uses uses(program);
-  for (const Node& node : program.nodes) {
-    for (const Node& part : node.parts) {
-      if (!is_pointwise(part)) continue;
-      const Tensor& value = part.outputs[0];
-      // Unlike a reduction, a batch norm reads its input from memory.
-      const bool is_passed_on = node.parts.back().is("batch_norm_backward") &&
-                                &node.parts.back().args[0].tensor().storage() == &value.storage();
-      if (uses.is_value(value) && uses.nodes(value).size() == 1 && !uses.is_output(value) && !is_passed_on &&
-          writer_of(node, value) == &part) {
-        buffer_of(value).role = Role::Register;
-      }
-    }
-  }
-}
-
 std::function<void()> fused_kernel(const Node& node) {
   const std::span<const Node> parts = node.parts;
   if (parts.back().op->body == Body::Reduce) return reduction_kernel(parts);
   if (parts.back().is("batch_norm_backward")) return norm_backward_kernel(parts);
-  if (!is_pointwise(parts[0]))
+  if (!is_pointwise(parts[0])) {
     return [chain = Chain(parts.subspan(1)), &first = parts[0]]() mutable { run_then(first, chain.bound()); };
+  }
   return
       [chain = Chain(parts), count = parts[0].outputs[0].numel()]() mutable { chain.bound().run_in_parallel(count); };
 }

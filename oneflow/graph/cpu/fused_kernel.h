@@ -24,9 +24,6 @@ bool is_chain(const Node& node);
 // Whether the node is a reduction that can take its input from a chain.
 bool can_end_chain(const Node& node);
 
-// Turns the buffers that only one loop touches into registers.
-void find_registers(Program& program);
-
 // The node has to outlive the kernel.
 std::function<void()> fused_kernel(const Node& node);
 

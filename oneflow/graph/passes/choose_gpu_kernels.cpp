@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "oneflow/graph/builder.h"
 #include "oneflow/graph/gpu/kernels.h"
@@ -30,8 +29,7 @@ class Arithmetic {
 
   template <class... Rest>
   Tensor operator()(std::string_view op, const Tensor& first, const Rest&... rest) {
-    const Geometry geometry = {.shape = model_.shape(), .strides = strides_for(model_, MemoryFormat::Preserve)};
-    Tensor result(program_.add_buffer(model_.numel() * size_of(dtype_), model_.local_device()), geometry, dtype_);
+    Tensor result = program_.add_value(model_, strides_for(model_, MemoryFormat::Preserve), dtype_);
     builder_.into(result, op, builder_("expand", first, model_.shape()), rest...);
     return result;
   }
@@ -78,7 +76,7 @@ std::vector<Node> split_batch_norm(Program& program, const Node& norm) {
 std::vector<Node> split_bias(Program& program, const Node& conv) {
   std::vector<Node> nodes = {conv};
   const Tensor& out = conv.outputs[0];
-  const Tensor plain = rebased(out, program.add_buffer(out.storage().size(), out.local_device()));
+  const Tensor plain = rebased(out, program.add_buffer_like(out));
   nodes[0].args[2] = Tensor();
   nodes[0].outputs = {plain};
   Builder(program, nodes, conv).into(out, "add", plain, by_channel(conv.args[2].tensor(), out), Tensor());

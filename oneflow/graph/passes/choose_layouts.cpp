@@ -42,8 +42,9 @@ class Relayout {
       for_each_operand(node, [&](Tensor& operand, Access access) {
         if (access != Access::Read) twins_.erase(buffer_of(operand).id);
         // A reduction's result is always contiguous.
-        if (!changes || !is_in_either_format(operand) || (access != Access::Read && node.op->body == Body::Reduce))
+        if (!changes || !is_in_either_format(operand) || (access != Access::Read && node.op->body == Body::Reduce)) {
           return;
+        }
         if (operand.is_contiguous(best_format(node))) {
           // A kernel may tell the format from the strides of any of its operands.
           operand = rebased(operand, operand.impl().storage);
@@ -96,9 +97,7 @@ class Relayout {
   }
 
   Tensor add_twin(const Tensor& operand, const Node& node, bool is_result) {
-    const Geometry geometry = {.shape = operand.shape(), .strides = strides_in(best_format(node), operand)};
-    Tensor twin(program_.add_buffer(operand.numel() * size_of(operand.dtype()), operand.local_device()), geometry,
-                operand.dtype());
+    Tensor twin = program_.add_value(operand, strides_in(best_format(node), operand), operand.dtype());
     twins_[buffer_of(operand).id] = {.original = operand, .relaid = twin, .is_result = is_result};
     return twin;
   }

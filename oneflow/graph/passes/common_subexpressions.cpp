@@ -80,8 +80,9 @@ void common_subexpressions(Program& program) {
       // The caller may write to an output, so two of them must not become one.
       if (first != &node &&
           std::ranges::none_of(node.outputs, [&](const Tensor& out) { return uses.is_output(out); })) {
-        for (size_t i = 0; i < node.outputs.size(); ++i)
+        for (size_t i = 0; i < node.outputs.size(); ++i) {
           renaming.add(node.outputs[i].storage(), first->outputs[i].impl().storage);
+        }
         node = {};
       }
     }

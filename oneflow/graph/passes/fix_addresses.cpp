@@ -47,8 +47,9 @@ std::vector<Ref<Storage>> find_moving(const Program& program, const Uses& uses) 
     for (const Port& port : *ports) {
       const uint32_t id = buffer_of(port.operand).id;
       if (is_listed[id] || !port.operand.local_device().is_cuda() ||
-          std::ranges::none_of(uses.nodes(port.operand), launches))
+          std::ranges::none_of(uses.nodes(port.operand), launches)) {
         continue;
+      }
       is_listed[id] = true;
       moving.push_back(program.buffers[id]);
     }

@@ -1,6 +1,7 @@
 #include "oneflow/graph/cpu/epilogues.h"
 #include "oneflow/graph/cpu/fused_kernel.h"
 #include "oneflow/graph/passes/passes.h"
+#include "oneflow/graph/passes/registers.h"
 #include "oneflow/graph/pointwise.h"
 #include "oneflow/graph/uses.h"
 
@@ -67,8 +68,9 @@ class BackwardFusion {
     bool same = is_same(forward.args[0].tensor(), argument(1)) && is_same(forward.args[1].tensor(), argument(2)) &&
                 is_same(forward.outputs[1], argument(3)) && is_same(forward.outputs[2], argument(4)) &&
                 uses_.is_value(argument(4));
-    for (const Value& arg : std::span(forward.args).first(3))
+    for (const Value& arg : std::span(forward.args).first(3)) {
       same &= !arg.tensor() || !uses_.is_written_between(arg.tensor(), from, position_);
+    }
     return same ? &forward : nullptr;
   }
 
@@ -114,7 +116,7 @@ void fuse_batch_norm(Program& program) {
   cpu::attach_epilogues(program, [](const Node& node) {
     return (node.is("batch_norm_train") || node.is("batch_norm_eval")) && !is_on_gpu(node);
   });
-  cpu::find_registers(program);
+  find_registers(program);
 }
 
 }  // namespace oneflow::graph::passes

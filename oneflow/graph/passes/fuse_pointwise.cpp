@@ -3,6 +3,7 @@
 #include "oneflow/graph/cpu/fused_kernel.h"
 #include "oneflow/graph/gpu/kernels.h"
 #include "oneflow/graph/passes/passes.h"
+#include "oneflow/graph/passes/registers.h"
 #include "oneflow/graph/pointwise.h"
 #include "oneflow/graph/uses.h"
 
@@ -72,7 +73,7 @@ class Grouping {
   // Open groups do not depend on each other, so only the node has to be checked.
   bool can_join(std::span<const uint32_t> group, std::span<const uint32_t> joined, const Node& node) const {
     const auto suits = [&](uint32_t member) {
-      return nodes_[member].tags == node.tags && can_interleave(nodes_[member], node);
+      return nodes_[member].tags == node.tags && can_share_loop(nodes_[member], node);
     };
     if (group.size() + joined.size() >= cpu::kMostChained || !std::ranges::all_of(group, suits)) return false;
     if (!is_on_gpu(node)) return true;
@@ -96,7 +97,7 @@ bool can_share_launch(const Node& first, const Node& second) {
   bool can = first.tags == second.tags;
   for (const Node& part : parts_of(first)) {
     parts.push_back(&part);
-    for (const Node& later : parts_of(second)) can &= can_interleave(part, later);
+    for (const Node& later : parts_of(second)) can &= can_share_loop(part, later);
   }
   for (const Node& part : parts_of(second)) parts.push_back(&part);
   return can && gpu::fits_one_kernel(parts);
@@ -128,7 +129,7 @@ void fuse_pointwise(Program& program) {
   for (uint32_t position = 0; position < program.nodes.size(); ++position) grouping.add(position);
   grouping.fuse_groups();
   gather_single_elements(program);
-  cpu::find_registers(program);
+  find_registers(program);
 }
 
 }  // namespace oneflow::graph::passes

@@ -3,7 +3,7 @@
 #include "oneflow/graph/cpu/fused_kernel.h"
 #include "oneflow/graph/gpu/kernels.h"
 #include "oneflow/graph/passes/passes.h"
-#include "oneflow/graph/pointwise.h"
+#include "oneflow/graph/passes/registers.h"
 #include "oneflow/graph/uses.h"
 
 namespace oneflow::graph::passes {
@@ -23,7 +23,7 @@ void fuse_reductions(Program& program) {
     if (writer_of(producer, input)->outputs[0].dtype() != input.dtype()) continue;
     reduction = fuse({std::exchange(producer, {}), std::move(reduction)});
   }
-  cpu::find_registers(program);
+  find_registers(program);
 }
 
 }  // namespace oneflow::graph::passes

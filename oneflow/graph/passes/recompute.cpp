@@ -17,14 +17,7 @@ void remember_generator(const Instruction& instruction) {
   instruction.args[1].as<GeneratorPtr>()->imitate(*(from ? from : default_generator()));
 }
 
-constinit const OpDef kRememberGenerator = []() noexcept {
-  OpDef op{};
-  op.name = "remember_generator";
-  op.params = kRememberParams;
-  op.body = Body::Kernel;
-  op.kernel = remember_generator;
-  return op;
-}();
+constinit const OpDef kRememberGenerator = kernel_op("remember_generator", kRememberParams, remember_generator);
 
 // The forward nodes of one scope.
 class Scope {
@@ -38,26 +31,8 @@ class Scope {
     position_ = *readers.begin();
     find_unrepeatable();
     for (const uint32_t member : nodes_to_repeat()) {
-      Node repeat = program_.nodes[member];
-      repeat.tags.phase = Phase::Backward;
-      repeat.tags.turn = program_.nodes[position_].tags.turn;
-      for (size_t i = 0; i < repeat.args.size(); ++i) {
-        if (is_running_statistic(repeat, i)) repeat.args[i] = Tensor();
-        if (repeat.op->params[i].type != ParamType::Generator) continue;
-        const GeneratorPtr original = repeat.args[i].as<GeneratorPtr>();
-        const GeneratorPtr again = std::make_shared<Generator>();
-        repeat.args[i] = again;
-        Node& remember = insertions[member].emplace_back();
-        remember.op = &kRememberGenerator;
-        remember.args = {original, again};
-        remember.tags = program_.nodes[member].tags;
-      }
-      for_each_operand(repeat, [&](Tensor& operand, Access access) {
-        Ref<Storage>& twin = twins_[buffer_of(operand).id];
-        if (!twin && access != Access::Read)
-          twin = program_.add_buffer(operand.storage().size(), operand.local_device());
-        if (twin && (access != Access::Read || is_dropped(operand))) operand = rebased(operand, twin);
-      });
+      Node repeat = repeat_of(program_.nodes[member]);
+      repeat_draws(program_.nodes[member], repeat, insertions[member]);
       insertions[position_].push_back(std::move(repeat));
     }
     for (const uint32_t reader : readers) {
@@ -75,6 +50,34 @@ class Scope {
   // Optional state that an op updates on the side. A repeat does without it.
   static bool is_running_statistic(const Node& node, size_t param) {
     return node.op->params[param].written && node.op->params[param].optional && !node.outputs.empty();
+  }
+
+  // The node again, for the backward phase and on twins of the dropped buffers.
+  Node repeat_of(Node node) {
+    node.tags.phase = Phase::Backward;
+    node.tags.turn = program_.nodes[position_].tags.turn;
+    for (size_t i = 0; i < node.args.size(); ++i) {
+      if (is_running_statistic(node, i)) node.args[i] = Tensor();
+    }
+    for_each_operand(node, [&](Tensor& operand, Access access) {
+      Ref<Storage>& twin = twins_[buffer_of(operand).id];
+      if (!twin && access != Access::Read) twin = program_.add_buffer_like(operand);
+      if (twin && (access != Access::Read || is_dropped(operand))) operand = rebased(operand, twin);
+    });
+    return node;
+  }
+
+  // Gives the repeat generators of its own, which are set just before the original draws.
+  static void repeat_draws(const Node& original, Node& repeat, std::vector<Node>& before_original) {
+    for (size_t i = 0; i < repeat.args.size(); ++i) {
+      if (repeat.op->params[i].type != ParamType::Generator) continue;
+      const GeneratorPtr again = std::make_shared<Generator>();
+      repeat.args[i] = again;
+      Node& remember = before_original.emplace_back();
+      remember.op = &kRememberGenerator;
+      remember.args = {original.args[i].as<GeneratorPtr>(), again};
+      remember.tags = original.tags;
+    }
   }
 
   // Whether the buffer is the scope's own: written there, and used elsewhere only by the backward phase.

@@ -52,8 +52,9 @@ void regroup(Node& update, size_t position, const Uses& uses, Insertions& insert
   std::iota(order.begin(), order.end(), 0);
   std::vector<size_t> places;
   places.reserve(order.size());
-  for (const size_t& parameter : order)
+  for (const size_t& parameter : order) {
     places.push_back(earliest_place(update_of(update, {&parameter, 1}), position, uses));
+  }
   std::ranges::stable_sort(order, {}, [&](size_t parameter) { return places[parameter]; });
 
   size_t first = 0;

@@ -11,7 +11,7 @@ void separate_values(Program& program) {
     for_each_operand(node, [&](Tensor& operand, Access access) {
       const Buffer& buffer = buffer_of(operand);
       if (access == Access::Define && buffer.role == Role::Temporary && in_use[buffer.id]) {
-        renaming.add(operand.storage(), program.add_buffer(operand.storage().size(), operand.local_device()));
+        renaming.add(operand.storage(), program.add_buffer_like(operand));
       }
       in_use[buffer.id] = true;
       renaming.apply(operand);

@@ -4,10 +4,10 @@
 
 #include <thread>
 
-#include "oneflow/api/python/casters.h"
-#include "oneflow/api/python/dlpack.h"
+#include "oneflow/api/python/module.h"
 #include "oneflow/data/record_reader.h"
 
+// What loaders and checkpoints need from the system.
 namespace oneflow::python {
 namespace {
 
@@ -60,13 +60,9 @@ void bind_record_reader(py::module_& module) {
 
 }  // namespace
 
-void bind_interop(py::module_& module) {
+void bind_data(py::module_& module) {
   module.def("_map_file", map_file);
   module.def("_exit_on_hangup", exit_on_hangup);
-  module.def("_to_dlpack", [](const Tensor& tensor, bool versioned, bool is_copy) {
-    return py::reinterpret_steal<py::object>(to_dlpack(tensor, versioned, is_copy));
-  });
-  module.def("_from_dlpack", [](py::handle capsule) { return from_dlpack(capsule.ptr()); });
   bind_record_reader(module);
 }
 
