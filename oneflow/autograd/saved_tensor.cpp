@@ -16,7 +16,7 @@ Tensor unpack_for(Node& owner, const Unpack& unpack) {
 }  // namespace
 
 SavedTensor::SavedTensor(const Tensor& value, Edge edge)
-    : value_(value.alias()), version_(value.storage().version()), edge_(std::move(edge)) {
+    : value_(value.alias()), version_(value.version()), edge_(std::move(edge)) {
   if (pack_saved == nullptr || value.is_weak()) return;
   unpack_ = (*pack_saved)(value_);
   value_ = value.metadata();
@@ -29,7 +29,7 @@ Tensor SavedTensor::restore(Node& owner) const {
   if (unpack_) {
     require(tensor.shape() == value_.shape() && tensor.dtype() == value_.dtype(), owner.name(), " saved a tensor of ",
             value_.dtype(), " ", value_.shape(), " but got back one of ", tensor.dtype(), " ", tensor.shape());
-  } else if (const uint64_t version = value_.storage().version(); version != version_) {
+  } else if (const uint64_t version = value_.version(); version != version_) {
     fail("a tensor of ", value_.dtype(), " ", value_.shape(), " that ", owner.name(),
          " needs has been modified by an inplace operation: it was saved at version ", version_, " and is now at ",
          version);

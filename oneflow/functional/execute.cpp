@@ -39,10 +39,6 @@ Tensor allocate(const TensorSpec& spec, DType dtype, Device device) {
                       : vm::allocate(spec.shape, dtype, device);
 }
 
-void note_write(const Tensor& tensor) {
-  if (tensor.impl().counts_writes) tensor.storage().bump_version();
-}
-
 // A pointwise loop may read the very element that it writes, but no other of its output's.
 bool would_clobber(const Tensor& out, const Tensor& input) {
   return may_overlap(out, input) && !(out.data() == input.data() && out.dtype() == input.dtype() &&
@@ -89,7 +85,7 @@ Tensor execute_map(const OpDef& op, Args args, const Inference& inference, const
       }
     }
   }
-  if (into) note_write(into);
+  if (into) into.note_write();
   if (out.numel() > 0) vm::run({.op = op, .args = staged.args(), .outputs = {&out, 1}, .dtype = inference.dtype});
   if (gives_number) out.impl().weak = true;
   return out;
@@ -126,7 +122,7 @@ Tensor stage_input(const OpDef& op, const Param& param, const Tensor& input, con
 // The one op whose tensors may lie on different devices.
 Tensors assign_across_devices(const Tensor& target, const Tensor& source) {
   check_writable(target);
-  note_write(target);
+  target.note_write();
   copy(target, source);
   Tensors results;
   results.push_back(target);
@@ -151,7 +147,7 @@ Tensors execute_kernel(const OpDef& op, Args args, const Inference& inference) {
     for (size_t item = 0; item < inputs.size(); ++item) {
       if (param.written) {
         check_writable(inputs[item]);
-        note_write(inputs[item]);
+        inputs[item].note_write();
         has_work = true;
       }
       if (const Tensor stand_in = stage_input(op, param, inputs[item], inference, site, returned)) {

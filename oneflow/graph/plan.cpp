@@ -16,7 +16,7 @@ namespace {
 
 void prepare(const Tensor& tensor, bool written) {
   vm::order_after_users(tensor, written);
-  if (written && tensor.impl().counts_writes) tensor.storage().bump_version();
+  if (written) tensor.note_write();
 }
 
 }  // namespace

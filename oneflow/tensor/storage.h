@@ -47,7 +47,7 @@ class Storage : public RefCounted {
   static uint32_t begin_era() { return ++current_era_; }
   uint32_t era() const { return era_; }
 
-  // Counts in-place writes, so that autograd notices when a value that it saved has changed.
+  // The part of Tensor::version() that all tensors in this memory share.
   uint64_t version() const { return version_; }
   void bump_version() { ++version_; }
 

@@ -65,13 +65,13 @@ Tensor Tensor::alias() const {
   tensor.impl_->storage = impl_->storage;
   tensor.impl_->shard = impl_->shard;
   tensor.impl_->mirror = impl_->mirror;
-  tensor.impl_->counts_writes = impl_->counts_writes;
+  tensor.impl_->own_writes = impl_->own_writes;
   return tensor;
 }
 
 Tensor Tensor::alias(Geometry geometry, DType dtype) const {
   Tensor tensor(impl_->storage, std::move(geometry), dtype);
-  tensor.impl_->counts_writes = impl_->counts_writes;
+  tensor.impl_->own_writes = impl_->own_writes;
   return tensor;
 }
 

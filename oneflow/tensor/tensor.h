@@ -70,6 +70,10 @@ class Tensor {
   // Whether an in-place op has changed the history of this view's base since the view last looked.
   bool is_stale_view() const;
 
+  // Counts in-place writes, so that autograd notices when a value that it saved has changed.
+  uint64_t version() const;
+  void note_write() const;
+
   // A new tensor over the same memory, with no history.
   Tensor alias() const;
   Tensor alias(Geometry geometry, DType dtype) const;
@@ -102,7 +106,8 @@ struct TensorImpl : RefCounted {
   DType dtype;
   bool contiguous;
   bool weak = false;
-  bool counts_writes = true;  // false for `tensor.data`, whose writes autograd is not to notice
+  // Set in `tensor.data` and its aliases. It counts their writes, which the storage's other tensors are not to notice.
+  std::shared_ptr<uint64_t> own_writes;
 
   // These are set in a global tensor: see global_memory.h.
   const Layout* layout = nullptr;
@@ -128,6 +133,8 @@ inline bool Tensor::is_contiguous() const { return impl_->contiguous; }
 inline Storage& Tensor::storage() const { return *impl_->storage; }
 inline const Layout* Tensor::layout() const { return impl_->layout; }
 inline const Tensor& Tensor::shard() const { return impl_->shard; }
+inline uint64_t Tensor::version() const { return storage().version() + (impl_->own_writes ? *impl_->own_writes : 0); }
+inline void Tensor::note_write() const { impl_->own_writes ? void(++*impl_->own_writes) : storage().bump_version(); }
 inline bool Tensor::is_stale_view() const { return impl_->base && impl_->base.impl_->history != impl_->history; }
 inline bool Tensor::requires_grad() const { return (is_stale_view() ? impl_->base.impl_ : impl_)->requires_grad; }
 

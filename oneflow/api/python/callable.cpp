@@ -92,7 +92,7 @@ Tensors become_view(const OpDef& op, Args args) {
   autograd::set_data(tensor, view);
   tensor.impl().base = base;
   if (origin) autograd::set_origin(tensor, origin);
-  if (tensor.requires_grad()) tensor.storage().bump_version();
+  if (tensor.requires_grad()) tensor.note_write();
   return {tensor};
 }
 

@@ -37,7 +37,7 @@ class FunctionNode final : public autograd::Node {
     for (const Tensor& tensor : forward.dirty) {
       require(find(forward.outputs, tensor) != nullptr, name_, ": a tensor that is marked dirty must be returned");
       autograd::check_rewritable(tensor);
-      tensor.storage().bump_version();
+      tensor.note_write();
     }
     for (const Tensor& tensor : forward.to_save) saved_.push_back(save(tensor, forward));
     TensorList results;

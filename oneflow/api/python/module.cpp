@@ -65,7 +65,7 @@ void bind_construction(py::module_& module) {
   module.def("_set_tensor_class", [](py::handle subclass) { set_tensor_class(subclass.ptr()); });
   module.def("_make_subclass", [](py::handle subclass, const Tensor& data, bool requires_grad) {
     Tensor tensor = data.alias();
-    tensor.impl().counts_writes = true;
+    tensor.impl().own_writes = nullptr;
     autograd::set_requires_grad(tensor, requires_grad);
     return py::reinterpret_steal<py::object>(wrap_as(subclass.ptr(), std::move(tensor)));
   });

@@ -85,7 +85,7 @@ PyObject* numel(const Tensor& tensor) { return PyLong_FromLongLong(tensor.numel(
 PyObject* dtype(const Tensor& tensor) { return to_python(tensor.dtype()); }
 PyObject* device(const Tensor& tensor) { return to_python(tensor.device()); }
 PyObject* storage_offset(const Tensor& tensor) { return PyLong_FromLongLong(tensor.offset()); }
-PyObject* version(const Tensor& tensor) { return PyLong_FromUnsignedLongLong(tensor.storage().version()); }
+PyObject* version(const Tensor& tensor) { return PyLong_FromUnsignedLongLong(tensor.version()); }
 PyObject* base(const Tensor& tensor) { return wrap(tensor.impl().base); }
 PyObject* is_leaf(const Tensor& tensor) { return truth(!autograd::origin_of(tensor)); }
 PyObject* is_lazy(const Tensor& tensor) { return truth(vm::is_lazy(tensor)); }
@@ -119,7 +119,7 @@ void set_grad(const Tensor& tensor, PyObject* value) {
 
 PyObject* data(const Tensor& tensor) {
   Tensor alias = tensor.alias();
-  alias.impl().counts_writes = false;
+  alias.impl().own_writes = std::make_shared<uint64_t>(0);
   return wrap(std::move(alias));
 }
 

@@ -103,7 +103,7 @@ const Tensor& current_shard(const Tensor& tensor) {
 void finish_write(const Tensor& tensor) {
   GlobalMemory& memory = GlobalMemory::of(tensor);
   ++memory.writes;
-  if (tensor.impl().counts_writes) tensor.storage().bump_version();
+  tensor.note_write();
   Mirror* mirror = tensor.impl().mirror.get();
   if (mirror == nullptr) return;
   mirror->writes_seen = memory.writes;
