@@ -70,6 +70,11 @@ void refresh_view(const Tensor& view) {
 
 }  // namespace
 
+History::~History() {
+  // A gradient may have one of its own, and so on.
+  if (grad && (grad.impl().autograd || grad.impl().base)) let_go(std::make_shared<Tensor>(std::move(grad)));
+}
+
 History& history_of(const Tensor& tensor) {
   if (existing_history(tensor) == nullptr) tensor.impl().autograd = std::make_shared<History>();
   return *existing_history(tensor);

@@ -9,6 +9,8 @@
 namespace oneflow::autograd {
 
 struct History : Attachment {
+  ~History() override;
+
   Edge origin;  // empty for a leaf
   Tensor grad;
   bool retains_grad = false;

@@ -11,19 +11,6 @@ std::atomic<uint64_t> nodes_made{0};
 
 }  // namespace
 
-void Edge::let_go(std::shared_ptr<Node> node) noexcept {
-  if (node.use_count() > 1) return;
-  static thread_local std::vector<std::shared_ptr<Node>>* doomed = nullptr;
-  if (doomed != nullptr) return doomed->push_back(std::move(node));
-  std::vector<std::shared_ptr<Node>> queue;
-  doomed = &queue;
-  for (node.reset(); !queue.empty(); node.reset()) {
-    node = std::move(queue.back());
-    queue.pop_back();
-  }
-  doomed = nullptr;
-}
-
 Node::Node() : priority(nodes_made.fetch_add(1, std::memory_order_relaxed)) {
   if (const auto describe = anomaly_detection.describe_caller) made_at = std::make_unique<std::string>(describe());
 }

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "oneflow/base/let_go.h"
 #include "oneflow/schema/value.h"
 
 namespace oneflow::autograd {
@@ -27,10 +28,6 @@ struct Edge {
   }
 
   explicit operator bool() const { return node != nullptr; }
-
- private:
-  // Frees a chain of nodes in a loop, since recursion would overflow the stack on a long one.
-  static void let_go(std::shared_ptr<Node> node) noexcept;
 };
 
 // Sees a gradient and returns it, or its replacement. An emptied hook is a removed one.

@@ -1,5 +1,6 @@
 #include "oneflow/tensor/storage.h"
 
+#include "oneflow/base/let_go.h"
 #include "oneflow/device/cpu_allocator.h"
 #include "oneflow/device/cuda_runtime.h"
 
@@ -26,7 +27,11 @@ Storage::Storage(std::byte* data, size_t size, bool writable, std::shared_ptr<vo
       owner_(std::move(owner)) {}
 
 Storage::~Storage() {
-  if (data_ == inline_bytes_ || is_borrowed() || tag_) return;
+  if (is_borrowed()) {
+    let_go(std::move(owner_));  // which may have the memory from another tensor, and so on
+    return;
+  }
+  if (data_ == inline_bytes_ || tag_) return;
   if (device_.is_cuda()) {
     cuda::runtime().deallocate(device_.index, data_, stream_use_.users);
   } else if (pinned_) {
