@@ -1,3 +1,5 @@
+#include "oneflow/api/python/hooks.h"
+
 #include "oneflow/api/python/module.h"
 #include "oneflow/autograd/engine.h"
 #include "oneflow/autograd/grad_mode.h"
@@ -27,6 +29,13 @@ py::cpp_function remover_of(const std::shared_ptr<autograd::Hook>& hook) {
   });
 }
 
+int traverse(const autograd::Hooks& hooks, visitproc visit, void* arg) {
+  for (const std::shared_ptr<autograd::Hook>& slot : hooks) {
+    if (const auto* hook = slot->target<PythonHook>()) Py_VISIT(hook->function.ptr());
+  }
+  return 0;
+}
+
 // Each thread has a stack of hooks, whose top is in force. Those that a thread never pops are leaked, since it
 // lacks the GIL by the time it ends.
 thread_local std::vector<const autograd::Pack*> outer_packs;
@@ -53,6 +62,15 @@ void pop_saved_hooks() {
 }
 
 }  // namespace
+
+int traverse_hooks(const Tensor& tensor, visitproc visit, void* arg) {
+  if (!tensor.impl().autograd || !tensor.impl().has_one_owner()) return 0;
+  const autograd::History& history = autograd::history_of(tensor);
+  if (const int stop = traverse(history.hooks, visit, arg)) return stop;
+  if (const int stop = traverse(history.post_accumulate_hooks, visit, arg)) return stop;
+  const auto& [node, output] = history.origin;
+  return node.use_count() == 1 ? traverse(node->outputs[output].hooks, visit, arg) : 0;
+}
 
 void bind_hooks(py::module_& module) {
   module.def("_register_hook", [](const Tensor& tensor, py::function function) {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "oneflow/api/python/callable.h"
+#include "oneflow/api/python/hooks.h"
 #include "oneflow/api/python/tensor_members.h"
 #include "oneflow/functional/ops.h"
 
@@ -40,6 +41,12 @@ void deallocate(PyObject* object) {
   Py_DECREF(type);
 }
 
+// Subclasses, which have a __dict__ and so are known to the garbage collector, call this after their own part.
+int traverse(PyObject* object, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(object));
+  return unwrap(object) ? traverse_hooks(unwrap(object), visit, arg) : 0;
+}
+
 // CPython keeps pointers into these tables, which end with a zeroed entry.
 template <class Entry>
 Entry* joined_for_ever(std::span<const Entry> first, std::span<const Entry> second) {
@@ -54,6 +61,7 @@ void add_tensor_type(PyObject* module) {
   std::vector<PyType_Slot> slots = {
       {Py_tp_new, as_entry<void*>(new_empty_tensor)},
       {Py_tp_dealloc, as_entry<void*>(deallocate)},
+      {Py_tp_traverse, as_entry<void*>(traverse)},
       {Py_tp_methods, joined_for_ever(tensor_methods(), op_methods())},
       {Py_tp_getset, joined_for_ever(tensor_properties(), op_properties())},
   };
