@@ -1,10 +1,8 @@
-#include <pybind11/functional.h>
-
 #include "oneflow/api/python/module.h"
 #include "oneflow/boxing/choice.h"
 #include "oneflow/comm/world.h"
+#include "oneflow/functional/global/report.h"
 #include "oneflow/functional/global/shards.h"
-#include "oneflow/functional/global/transfer.h"
 #include "oneflow/functional/ops.h"
 #include "oneflow/tensor/ambient.h"
 #include "oneflow/vm/recorder.h"
@@ -85,14 +83,12 @@ std::vector<Numbers> gather_numbers(const Numbers& numbers, const std::string& l
   return rows;
 }
 
-// Returns the function that ends the observation. Observations nest.
-std::function<void()> observe_conversions(const py::function& note) {
-  const auto outer = global::conversion_observer;
-  global::conversion_observer = [note, outer](const global::Conversion& c) {
-    note(c.op, numbers_of(c.shape), c.dtype, c.from->id, c.to->id, c.bytes);
-    if (outer) outer(c);
-  };
-  return [outer] { global::conversion_observer = outer; };
+// Returns the function that ends the observation, in any thread.
+py::cpp_function observe_conversions(const py::function& note) {
+  auto observer = std::make_shared<const global::ConversionObserver>(
+      [note](const global::Conversion& c) { note(c.op, numbers_of(c.shape), c.dtype, c.from->id, c.to->id, c.bytes); });
+  global::observe_conversions(observer);
+  return py::cpp_function([observer]() mutable { observer.reset(); });
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "oneflow/boxing/dataflow.h"
 #include "oneflow/comm/world.h"
+#include "oneflow/functional/global/report.h"
 #include "oneflow/functional/global/shards.h"
 #include "oneflow/functional/global/transfer.h"
 #include "oneflow/functional/global/views.h"

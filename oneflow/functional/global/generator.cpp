@@ -3,8 +3,8 @@
 #include <cstring>
 
 #include "oneflow/comm/world.h"
+#include "oneflow/functional/global/report.h"
 #include "oneflow/functional/global/shards.h"
-#include "oneflow/functional/global/transfer.h"
 #include "oneflow/functional/ops.h"
 #include "oneflow/tensor/ambient.h"
 #include "oneflow/vm/recorder.h"

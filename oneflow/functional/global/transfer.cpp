@@ -2,9 +2,9 @@
 
 #include "oneflow/boxing/steps.h"
 #include "oneflow/comm/world.h"
+#include "oneflow/functional/global/report.h"
 #include "oneflow/functional/global/shards.h"
 #include "oneflow/functional/ops.h"
-#include "oneflow/tensor/ambient.h"
 #include "oneflow/vm/recorder.h"
 
 namespace oneflow::global {
@@ -118,15 +118,7 @@ Tensor run_step(const Tensor& shard, Ints shape, const Step& step) {
   return (step.kind == Step::AllGather ? all_gather : reduce_scatter)(shard, shape, step, *coordinates);
 }
 
-void report(Ints shape, DType dtype, const Layout* from, const Layout* to, int64_t elements) {
-  // A copy, since the observer may replace itself.
-  const auto observer = conversion_observer;
-  observer({current_op(), shape, dtype, from, to, elements * size_of(dtype)});
-}
-
 }  // namespace
-
-std::string current_op() { return std::string(ambient.op); }
 
 Tensor convert(Tensor shard, Ints shape, const Layout* from, const Layout* to) {
   if (from == to) return shard;
@@ -135,20 +127,13 @@ Tensor convert(Tensor shard, Ints shape, const Layout* from, const Layout* to) {
   return shard;
 }
 
-void report_conversion(Ints shape, DType dtype, const Layout* from, const Layout* to) {
-  if (!conversion_observer) return;
-  int64_t elements = 0;
-  for (const Step& step : boxing::plan_steps(shape, from, to)) elements += boxing::elements_sent(shape, step);
-  report(shape, dtype, from, to, elements);
-}
-
 Tensor transfer(const Tensor& shard, const Side& from, const Side& to) {
   const Dims& shape = from.region.size;
   if (std::ranges::equal(shape, from.shape) && std::ranges::equal(shape, to.shape)) {
     return convert(shard, shape, from.layout, to.layout);
   }
   Tensor result = exchange(shard, from, to);
-  if (conversion_observer) report(shape, shard.dtype(), from.layout, to.layout, boxing::elements_sent(from, to));
+  report_exchange(shard.dtype(), from, to);
   return result;
 }
 
