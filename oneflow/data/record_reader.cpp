@@ -10,6 +10,7 @@
 #include <system_error>
 
 #include "oneflow/base/philox.h"
+#include "oneflow/device/host.h"
 #include "oneflow/device/stream.h"
 
 namespace oneflow {
@@ -21,6 +22,12 @@ constexpr int64_t kBatchesAhead = 3;
 struct Run {
   int64_t first;
   int64_t count;
+};
+
+// Its tensor has a value once it is done.
+struct Batch {
+  Tensor tensor;
+  Event done;
 };
 
 // Maps a position in the endless stream to a record.
@@ -153,7 +160,7 @@ class RecordReader::Prefetcher {
     for (const int64_t size : plan_.record_shape) shape.push_back(size);
     const Tensor tensor = Tensor::allocate(shape, plan_.dtype);
     const Event done = stream_.enqueue([this, batch, target = tensor.alias()] { fill(batch, target.data()); });
-    return {.tensor = tensor, .await = [done] { done.get(); }};
+    return {.tensor = tensor, .done = done};
   }
 
   void fill(int64_t batch, std::byte* target) {
@@ -179,7 +186,8 @@ RecordReader::RecordReader(RecordPlan plan) : plan_(std::move(plan)), owner_(get
               std::ranges::all_of(plan_.counts, [](int64_t n) { return n >= 0; }) &&
               std::reduce(plan_.counts.begin(), plan_.counts.end()) > 0,
           "RawReader: the files hold no records");
-  require(plan_.block_size > 0 && plan_.first_row >= 0 && plan_.rows >= 0, "RawReader: sizes cannot be negative");
+  require(plan_.batch_size > 0 && plan_.block_size > 0 && plan_.first_row >= 0 && plan_.rows >= 0,
+          "RawReader: sizes cannot be negative");
 }
 
 RecordReader::~RecordReader() { forget_inherited_thread(); }
@@ -190,11 +198,14 @@ void RecordReader::forget_inherited_thread() {
   owner_ = getpid();
 }
 
-RecordReader::Batch RecordReader::read(int64_t batch) {
-  require(batch >= 0, "RawReader: there is no batch ", batch);
+Tensor RecordReader::read(int64_t number) {
+  require(0 <= number && number < INT64_MAX / plan_.batch_size - kBatchesAhead, "RawReader: there is no batch ",
+          number);
   forget_inherited_thread();
   if (prefetcher_ == nullptr) prefetcher_ = std::make_unique<Prefetcher>(plan_);
-  return prefetcher_->take(batch);
+  const Batch batch = prefetcher_->take(number);
+  host::unlocked([&] { batch.done.get(); });
+  return batch.tensor;
 }
 
 }  // namespace oneflow

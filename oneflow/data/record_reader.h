@@ -2,7 +2,6 @@
 
 #include <sys/types.h>
 
-#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,19 +28,14 @@ struct RecordPlan {
 // Reads batches of fixed-size records ahead of their use, on a thread of its own.
 class RecordReader {
  public:
-  // A batch that is being read. Its tensor has a value once `await` has returned.
-  struct Batch {
-    Tensor tensor;
-    std::function<void()> await;
-  };
-
   explicit RecordReader(RecordPlan plan);
   RecordReader(const RecordReader&) = delete;
   RecordReader& operator=(const RecordReader&) = delete;
   ~RecordReader();
 
-  // Any batch can be asked for, but only the one after the last has been read ahead.
-  Batch read(int64_t batch);
+  // Any batch can be asked for, but only the one after the last has been read ahead. It blocks without the
+  // host's lock.
+  Tensor read(int64_t batch);
 
  private:
   class Prefetcher;

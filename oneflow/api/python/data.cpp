@@ -48,14 +48,7 @@ void bind_record_reader(py::module_& module) {
                        .seed = seed,
                        .block_size = block_size});
       }))
-      .def("read", [](RecordReader& self, int64_t number) {
-        const RecordReader::Batch batch = self.read(number);
-        {
-          const py::gil_scoped_release unlocked;
-          batch.await();
-        }
-        return batch.tensor;
-      });
+      .def("read", &RecordReader::read);
 }
 
 }  // namespace
