@@ -4,6 +4,7 @@
 
 #include "oneflow/api/python/tensor_object.h"
 #include "oneflow/api/python/values.h"
+#include "oneflow/autograd/basic_ops.h"
 #include "oneflow/autograd/grad_mode.h"
 #include "oneflow/autograd/history.h"
 #include "oneflow/functional/execute.h"
@@ -54,32 +55,44 @@ const OpDef* choose_overload(const Callable& callable, ArgumentParser& parser, A
   fail<ErrorKind::TypeError>("the arguments fit none of its signatures:", reasons);
 }
 
+void check_untracked(const Tensor& tensor) {
+  require(!autograd::grad_enabled || !tensor.requires_grad(),
+          "out= does not support gradients, but an argument requires grad");
+}
+
 const Tensor& destination(PyObject* out) {
   require<ErrorKind::TypeError>(is_tensor(out), "argument 'out' must be Tensor, not ", type_name(out));
+  check_untracked(unwrap(out));
   return unwrap(out);
 }
 
-// `out=`: a destination without elements takes on the result's shape.
+// A destination without elements takes on the result's shape.
+void store(const Tensor& target, const Tensor& result) {
+  if (target.numel() > 0) return void(functional::assign_(target, result));
+  const Dims& shape = result.shape();
+  const Tensor resized = autograd::basic::empty(shape, contiguous_strides(shape), target.dtype(), target.device());
+  autograd::set_data(target, functional::assign_(resized, result));
+}
+
+// No destination changes unless all can take their results.
 Tensors call_with_out(const OpDef& op, Args args, PyObject* out) {
   require<ErrorKind::TypeError>(!op.returns_list && op.body != Body::View, "these arguments do not go with 'out'");
-  for (const Value& arg : args) {
-    require(!autograd::grad_enabled || std::ranges::none_of(arg.tensors(), &Tensor::requires_grad),
-            "out= does not support gradients, but an argument requires grad");
-  }
+  for (const Value& arg : args) std::ranges::for_each(arg.tensors(), check_untracked);
   const bool several = op.results.size() > 1;
-  if (!several && destination(out).numel() > 0) return call(op, args, destination(out));
   require<ErrorKind::TypeError>(!several || (PyTuple_Check(out) && PyTuple_GET_SIZE(out) == std::ssize(op.results)),
                                 "argument 'out' must be a tuple of ", op.results.size(), " Tensors");
-  Tensors results = call(op, args);
-  for (Py_ssize_t i = 0; i < std::ssize(results); ++i) {
-    const Tensor& target = destination(several ? PyTuple_GET_ITEM(out, i) : out);
-    const Tensor resized =
-        target.numel() == 0 ? Tensor::allocate(results[i].shape(), target.dtype(), target.local_device()) : target;
-    check_destination(resized, results[i].shape(), results[i].dtype());
-    if (!resized.is(target)) autograd::set_data(target, resized);
-    results[i] = functional::assign_(target, results[i]);
+  Tensors targets;
+  for (size_t i = 0; i < (several ? op.results.size() : 1); ++i) {
+    targets.push_back(destination(several ? PyTuple_GET_ITEM(out, i) : out));
   }
-  return results;
+  if (!several && targets[0].numel() > 0) return call(op, args, targets[0]);
+  const Tensors results = call(op, args);
+  require<ErrorKind::TypeError>(results.size() == targets.size(), "these arguments do not go with 'out'");
+  for (size_t i = 0; i < results.size(); ++i) {
+    check_destination(targets[i], (targets[i].numel() == 0 ? targets[i] : results[i]).shape(), results[i].dtype());
+  }
+  for (size_t i = 0; i < results.size(); ++i) store(targets[i], results[i]);
+  return targets;
 }
 
 // `x.squeeze_()`: the tensor itself takes on the view's geometry and history.
