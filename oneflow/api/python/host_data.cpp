@@ -103,10 +103,10 @@ Tensor block_of(PyObject* object) {
 // Reads nested sequences once, since they may change or be endless, and then builds the tensor.
 class NestedData {
  public:
-  explicit NestedData(PyObject* data) { read(data, 0); }
+  NestedData(PyObject* data, std::optional<DType> wanted) : wanted_(wanted) { read(data, 0); }
 
-  Tensor to_tensor(std::optional<DType> wanted) const {
-    const DType dtype = wanted.value_or(dtype_.value_or(default_dtype()));
+  Tensor to_tensor() const {
+    const DType dtype = wanted_.value_or(dtype_.value_or(default_dtype()));
     Tensor tensor = Tensor::allocate(shape_, dtype);
     visit_dtype(dtype, [&]<class T> {
       T* elements = reinterpret_cast<T*>(tensor.data());
@@ -139,6 +139,8 @@ class NestedData {
   void read(PyObject* object, size_t depth) {
     if (PyFloat_CheckExact(object)) {
       floats_.emplace_back(place_leaf({}, default_dtype(), depth), PyFloat_AS_DOUBLE(object));
+    } else if (PyLong_Check(object) && wanted_ && is_floating(*wanted_)) {  // so it need not fit an int64
+      floats_.emplace_back(place_leaf({}, *wanted_, depth), from_python<double>(object).value_or(0));
     } else if (PyLong_Check(object)) {
       const DType dtype = PyBool_Check(object) ? DType::Bool : DType::Int64;
       integers_.emplace_back(place_leaf({}, dtype, depth), from_python<int64_t>(object).value_or(0));
@@ -172,8 +174,9 @@ class NestedData {
     return std::exchange(count_, count_ + product(shape));
   }
 
+  std::optional<DType> wanted_;
   Dims shape_;
-  std::optional<DType> dtype_;
+  std::optional<DType> dtype_;  // of the leaves so far
   int64_t count_ = 0;
   Placed<double> floats_;
   Placed<int64_t> integers_;
@@ -196,7 +199,7 @@ Tensor tensor_from_data(PyObject* data, std::optional<DType> dtype) {
   if (const Tensor block = block_of(data)) {
     return functional::converted_copy(block, dtype.value_or(block.dtype()), MemoryFormat::Preserve);
   }
-  return NestedData(data).to_tensor(dtype);
+  return NestedData(data, dtype).to_tensor();
 }
 
 Tensor tensor_from_buffer(PyObject* exporter) {

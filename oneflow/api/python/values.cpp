@@ -78,6 +78,11 @@ std::optional<int64_t> from_python(PyObject* object) {
 template <>
 std::optional<double> from_python(PyObject* object) {
   if (PyFloat_Check(object)) return PyFloat_AS_DOUBLE(object);
+  if (PyLong_Check(object)) {
+    const double value = PyLong_AsDouble(object);
+    if (value == -1 && PyErr_Occurred() != nullptr) throw PythonError();
+    return value;
+  }
   const Tensor number = is_tensor(object) ? unwrap(object) : number_from_python(object);
   if (!number || number.ndim() != 0 || number.requires_grad()) return std::nullopt;
   return vm::item<double>(number);
