@@ -1,7 +1,8 @@
 #include "oneflow/api/python/callable.h"
 
-#include <unordered_map>
+#include <algorithm>
 
+#include "oneflow/api/python/results.h"
 #include "oneflow/api/python/tensor_object.h"
 #include "oneflow/api/python/values.h"
 #include "oneflow/autograd/basic_ops.h"
@@ -9,33 +10,9 @@
 #include "oneflow/autograd/history.h"
 #include "oneflow/functional/execute.h"
 #include "oneflow/functional/ops.h"
-#include "oneflow/vm/vm.h"
 
 namespace oneflow::python {
 namespace {
-
-// The named tuple that holds an op's several results. CPython keeps pointers to the names, so they are never freed.
-PyTypeObject* result_type(const OpDef& op) {
-  static std::unordered_map<const OpDef*, PyTypeObject*> types;
-  PyTypeObject*& type = types[&op];
-  if (type != nullptr) return type;
-  auto* fields = new PyStructSequence_Field[op.results.size() + 1]{};
-  for (size_t i = 0; i < op.results.size(); ++i) fields[i].name = op.results[i].name.data();
-  const auto* name = new std::string(concat("oneflow.return_types.", op.name));
-  PyStructSequence_Desc description = {name->c_str(), nullptr, fields, static_cast<int>(op.results.size())};
-  type = PyStructSequence_NewType(&description);
-  if (type == nullptr) throw PythonError();
-  return type;
-}
-
-PyObject* to_python(const OpDef& op, Tensors& results) {
-  if (op.returns_list) return make_tuple(results, wrap);
-  if (op.returns_bool) return PyBool_FromLong(vm::item<int64_t>(results[0]));
-  if (results.size() <= 1) return wrap(results.empty() ? Tensor() : std::move(results[0]));
-  Object tuple(PyStructSequence_New(result_type(op)));
-  for (Py_ssize_t i = 0; i < std::ssize(results); ++i) PyStructSequence_SET_ITEM(tuple.get(), i, wrap(results[i]));
-  return tuple.release();
-}
 
 const OpDef* choose_overload(const Callable& callable, ArgumentParser& parser, Arguments& values) {
   for (const OpDef* op : callable.overloads) {
@@ -160,7 +137,7 @@ PyObject* invoke(const Callable& callable, const PythonCall& python_call) {
     Tensors results = out == nullptr ? call_in_form(callable, *op, values) : call_with_out(*op, values, out);
     if (pins && out == nullptr) results[0] = pinned(results[0]);
     if (requires_grad) autograd::set_requires_grad(results[0], true);
-    return to_python(*op, results);
+    return results_to_python(callable.name, *op, results);
   });
 }
 

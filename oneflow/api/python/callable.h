@@ -51,6 +51,7 @@ PyObject* power_entry(PyObject* left, PyObject* right, PyObject* modulus) {
 }
 
 // The generated tables.
+std::span<const Callable* const> function_callables();
 std::span<const PyMethodDef> op_functions();
 std::span<const PyMethodDef> op_methods();
 std::span<const PyGetSetDef> op_properties();

@@ -4,6 +4,7 @@
 #include "oneflow/api/python/dlpack.h"
 #include "oneflow/api/python/host_data.h"
 #include "oneflow/api/python/module.h"
+#include "oneflow/api/python/results.h"
 #include "oneflow/autograd/history.h"
 #include "oneflow/base/thread_pool.h"
 #include "oneflow/device/cpu_allocator.h"
@@ -59,6 +60,10 @@ void bind_ops(py::module_& module) {
         PyCFunction_NewEx(const_cast<PyMethodDef*>(&function), module.ptr(), module.attr("__name__").ptr()));
     module.attr(function.ml_name) = py::handle(object.get());
   }
+  module.def("_result_type", [](std::string_view function) {
+    PyTypeObject* type = result_type_of(function);
+    return py::reinterpret_borrow<py::object>(type == nullptr ? Py_None : reinterpret_cast<PyObject*>(type));
+  });
 }
 
 void bind_construction(py::module_& module) {
