@@ -4,8 +4,8 @@
 
 namespace oneflow::comm {
 
-Endpoint::Endpoint(int64_t rank, int64_t world_size, std::unique_ptr<Transport> transport)
-    : rank_(rank), world_size_(world_size), transport_(std::move(transport)) {}
+Endpoint::Endpoint(int64_t rank, int64_t local_rank, int64_t world_size, std::unique_ptr<Transport> transport)
+    : rank_(rank), local_rank_(local_rank), world_size_(world_size), transport_(std::move(transport)) {}
 
 Stream& Endpoint::stream(const Lane& lane) {
   auto found = std::ranges::find(streams_, lane, &LaneStream::lane);

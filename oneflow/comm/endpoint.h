@@ -25,9 +25,10 @@ struct Lane {
 // One rank's end of a world. A process has one, and each thread of a simulation has its own.
 class Endpoint {
  public:
-  Endpoint(int64_t rank, int64_t world_size, std::unique_ptr<Transport> transport);
+  Endpoint(int64_t rank, int64_t local_rank, int64_t world_size, std::unique_ptr<Transport> transport);
 
   int64_t rank() const { return rank_; }
+  int64_t local_rank() const { return local_rank_; }
   int64_t world_size() const { return world_size_; }
   Transport& transport() const { return *transport_; }
   GpuLinks& gpu_links() { return gpu_links_; }
@@ -47,6 +48,7 @@ class Endpoint {
   };
 
   int64_t rank_;
+  int64_t local_rank_;
   int64_t world_size_;
   std::unique_ptr<Transport> transport_;
   GpuLinks gpu_links_;

@@ -44,9 +44,12 @@ int64_t rank() {
   return rank.value_or(0);
 }
 
-std::optional<int64_t> local_rank() {
-  const std::optional<int64_t> given = integer("LOCAL_RANK", 0, INT32_MAX);
-  return given ? given : integer("MPI_LOCALRANKID", 0, INT32_MAX);
+int64_t local_rank() {
+  for (const char* name : {"LOCAL_RANK", "MPI_LOCALRANKID"}) {
+    // Some training scripts set -1 to say that there is none.
+    if (const int64_t given = integer(name, -1, kMaxWorldSize).value_or(-1); given >= 0) return given;
+  }
+  return rank();
 }
 
 Address master() {

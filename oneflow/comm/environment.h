@@ -16,7 +16,8 @@ bool has_process_manager();
 
 int64_t world_size();
 int64_t rank();
-std::optional<int64_t> local_rank();
+// Unless the launcher has said, all ranks are taken to share one host.
+int64_t local_rank();
 
 // Where rank 0 holds the rendezvous.
 Address master();

@@ -161,7 +161,8 @@ Simulation::Simulation(int64_t world_size) {
   std::vector<std::unique_ptr<Transport>> transports = simulate_transports(world_size);
   observer_ = static_cast<const SimulatedTransport&>(*transports[0]).observer();
   for (int64_t rank = 0; rank < world_size; ++rank) {
-    endpoints_.push_back(std::make_unique<Endpoint>(rank, world_size, std::move(transports[rank])));
+    endpoints_.push_back(
+        std::make_unique<Endpoint>(rank, /*local_rank=*/rank, world_size, std::move(transports[rank])));
   }
 }
 

@@ -78,8 +78,9 @@ void leave_at_exit() {
 
 void start_forming() {
   [[maybe_unused]] static const int hooked = pthread_atfork(nullptr, nullptr, after_fork_in_child);
+  const int64_t on_host = local_rank();
   if (world_size() == 1) {
-    process.endpoint = new Endpoint(0, 1, std::move(simulate_transports(1)[0]));
+    process.endpoint = new Endpoint(0, on_host, 1, std::move(simulate_transports(1)[0]));
     return;
   }
   const std::optional<std::string> library = locate_mpi();
@@ -90,7 +91,7 @@ void start_forming() {
   if (!environment::has_process_manager()) settings.master = environment::master();
   const Clock::time_point deadline = deadline_after(timeout());
   process.mpi = new MpiTransport(settings, is_program_blocked);
-  process.endpoint = new Endpoint(settings.rank, settings.world_size, std::unique_ptr<Transport>(process.mpi));
+  process.endpoint = new Endpoint(settings.rank, on_host, settings.world_size, std::unique_ptr<Transport>(process.mpi));
   process.forming = new Event(process.endpoint->stream({}).enqueue([mpi = process.mpi, deadline] {
     mpi->start(deadline);
     leave_at_exit();  // after MPI has set its own handlers, so as to run before them
@@ -105,8 +106,8 @@ int64_t rank() {
 }
 
 int64_t local_rank() {
-  static const std::optional<int64_t> given = environment::local_rank();
-  return given.value_or(rank());
+  const Endpoint* endpoint = current_endpoint();
+  return endpoint == nullptr ? environment::local_rank() : endpoint->local_rank();
 }
 
 int64_t world_size() {

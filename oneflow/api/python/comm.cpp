@@ -26,6 +26,7 @@ void bind_comm(py::module_& module) {
   comm::set_mpi_locator(locate_mpi);
   module.def("_set_last_words", comm::set_last_words);
   module.def("_rank", comm::rank);
+  module.def("_local_rank", comm::local_rank);
   module.def("_world_size", comm::world_size);
   module.def("_join_world", comm::join);
   module.def("_has_joined", comm::has_joined);
