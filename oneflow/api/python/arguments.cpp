@@ -26,7 +26,8 @@ bool is_list(ParamType type) { return type == ParamType::IntList || type == Para
 
 std::optional<int64_t> as_int(PyObject* item) { return PyBool_Check(item) ? std::nullopt : from_python<int64_t>(item); }
 
-bool add_ints(std::span<PyObject* const> items, size_t length, Arguments& values) {
+bool add_ints(std::span<PyObject* const> items, const Param& param, Arguments& values) {
+  const size_t length = items.empty() && param.optional ? 0 : param.length;  // an empty list is an absent one
   Dims ints;
   for (PyObject* item : items) {
     const std::optional<int64_t> value = as_int(item);
@@ -78,8 +79,8 @@ bool add_value(const Param& param, PyObject* object, Arguments& values) {
           values.emplace_back(is_tensor(object) ? unwrap(object) : number_from_python(object)).tensor());
     case ParamType::TensorList: return is_list_or_tuple(object) && add_tensors(Items(object).span(), values);
     case ParamType::IntList:
-      if (is_list_or_tuple(object)) return add_ints(Items(object).span(), param.length, values);
-      return add_ints({&object, 1}, param.length, values);
+      if (is_list_or_tuple(object)) return add_ints(Items(object).span(), param, values);
+      return add_ints({&object, 1}, param, values);
     case ParamType::Int: return add_plain<int64_t>(object, values);
     case ParamType::Float: return add_plain<double>(object, values);
     case ParamType::Bool: return add_plain<bool>(object, values);
@@ -109,7 +110,19 @@ bool is_synonym(std::string_view keyword, std::string_view param) {
       {"x", "input"},
       {"y", "other"},
       {"A", "input"},
+{"A", "matrix"},
       {"B", "other"},
+      {"b", "other"},
+      {"self", "input"},
+      {"other", "tensor"},
+      {"other", "src"},
+      {"element", "elements"},
+      {"test_element", "test_elements"},
+      {"N", "n"},
+      {"L", "input"},
+      {"LU", "factors"},
+      {"LU_data", "factors"},
+      {"LU_pivots", "pivots"},
       {"UPLO", "uplo"},
       {"rcond", "rtol"},
       {"value", "src"},
@@ -120,6 +133,7 @@ bool is_synonym(std::string_view keyword, std::string_view param) {
       {"split_size_or_sections", "split_size"},
       {"indices_or_sections", "sections"},
       {"indices_or_sections", "indices"},
+      {"tensor_indices_or_sections", "indices"},
   });
   return std::ranges::find(kSynonyms, std::pair(keyword, param)) != kSynonyms.end();
 }
@@ -189,7 +203,7 @@ bool ArgumentParser::parse(std::span<const Param> params, Arguments& values) {
     const Param& param = params[i];
     if (loose && i == places - 1) {
       const auto items = positional.subspan(i);
-      if (param.type == ParamType::IntList ? add_ints(items, param.length, values) : add_tensors(items, values)) {
+      if (param.type == ParamType::IntList ? add_ints(items, param, values) : add_tensors(items, values)) {
         continue;
       }
       return reject("argument '", param.name, "' must be ", describe(param.type), offence(param, items));

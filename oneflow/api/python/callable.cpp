@@ -1,15 +1,10 @@
 #include "oneflow/api/python/callable.h"
 
-#include <algorithm>
-
+#include "oneflow/api/python/out_argument.h"
 #include "oneflow/api/python/results.h"
 #include "oneflow/api/python/tensor_object.h"
 #include "oneflow/api/python/values.h"
-#include "oneflow/autograd/basic_ops.h"
-#include "oneflow/autograd/grad_mode.h"
 #include "oneflow/autograd/history.h"
-#include "oneflow/functional/execute.h"
-#include "oneflow/functional/ops.h"
 
 namespace oneflow::python {
 namespace {
@@ -30,46 +25,6 @@ const OpDef* choose_overload(const Callable& callable, ArgumentParser& parser, A
     reasons += concat("\n  ", signature_text(op->params), ": ", parser.mismatch());
   }
   fail<ErrorKind::TypeError>("the arguments fit none of its signatures:", reasons);
-}
-
-void check_untracked(const Tensor& tensor) {
-  require(!autograd::grad_enabled || !tensor.requires_grad(),
-          "out= does not support gradients, but an argument requires grad");
-}
-
-const Tensor& destination(PyObject* out) {
-  require<ErrorKind::TypeError>(is_tensor(out), "argument 'out' must be Tensor, not ", type_name(out));
-  check_untracked(unwrap(out));
-  return unwrap(out);
-}
-
-// A destination without elements takes on the result's shape.
-void store(const Tensor& target, const Tensor& result) {
-  if (target.numel() > 0) return void(functional::assign_(target, result));
-  const Dims& shape = result.shape();
-  const Tensor resized = autograd::basic::empty(shape, contiguous_strides(shape), target.dtype(), target.device());
-  autograd::set_data(target, functional::assign_(resized, result));
-}
-
-// No destination changes unless all can take their results.
-Tensors call_with_out(const OpDef& op, Args args, PyObject* out) {
-  require<ErrorKind::TypeError>(!op.returns_list && op.body != Body::View, "these arguments do not go with 'out'");
-  for (const Value& arg : args) std::ranges::for_each(arg.tensors(), check_untracked);
-  const bool several = op.results.size() > 1;
-  require<ErrorKind::TypeError>(!several || (PyTuple_Check(out) && PyTuple_GET_SIZE(out) == std::ssize(op.results)),
-                                "argument 'out' must be a tuple of ", op.results.size(), " Tensors");
-  Tensors targets;
-  for (size_t i = 0; i < (several ? op.results.size() : 1); ++i) {
-    targets.push_back(destination(several ? PyTuple_GET_ITEM(out, i) : out));
-  }
-  if (!several && targets[0].numel() > 0) return call(op, args, targets[0]);
-  const Tensors results = call(op, args);
-  require<ErrorKind::TypeError>(results.size() == targets.size(), "these arguments do not go with 'out'");
-  for (size_t i = 0; i < results.size(); ++i) {
-    check_destination(targets[i], (targets[i].numel() == 0 ? targets[i] : results[i]).shape(), results[i].dtype());
-  }
-  for (size_t i = 0; i < results.size(); ++i) store(targets[i], results[i]);
-  return targets;
 }
 
 // `x.squeeze_()`: the tensor itself takes on the view's geometry and history.
@@ -134,6 +89,7 @@ PyObject* invoke(const Callable& callable, const PythonCall& python_call) {
     Arguments values;
     const OpDef* op = choose_overload(callable, parser, values);
     if (op == nullptr) fail_to_match(callable, parser);
+    if (callable.creates && out != nullptr) take_defaults_from(out, values, op->params);
     Tensors results = out == nullptr ? call_in_form(callable, *op, values) : call_with_out(*op, values, out);
     if (pins && out == nullptr) results[0] = pinned(results[0]);
     if (requires_grad) autograd::set_requires_grad(results[0], true);

@@ -144,7 +144,9 @@ class NestedData {
     } else if (PyLong_Check(object)) {
       const DType dtype = PyBool_Check(object) ? DType::Bool : DType::Int64;
       integers_.emplace_back(place_leaf({}, dtype, depth), from_python<int64_t>(object).value_or(0));
-    } else if (const Tensor block = block_of(object)) {
+    } else if (Tensor block = block_of(object)) {
+      // As in PyTorch, a tensor of one element is a number, whatever its shape.
+      if (is_tensor(object) && block.numel() == 1) block = functional::view(block, {});
       blocks_.emplace_back(place_leaf(block.shape(), block.dtype(), depth), block);
     } else if (PyFloat_Check(object)) {
       read(Object(PyFloat_FromDouble(PyFloat_AS_DOUBLE(object))).get(), depth);

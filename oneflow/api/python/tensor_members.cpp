@@ -111,6 +111,10 @@ PyObject* grad(const Tensor& tensor) {
   return wrap(tensor.impl().autograd ? autograd::history_of(tensor).grad : Tensor());
 }
 
+PyObject* retains_grad(const Tensor& tensor) {
+  return truth(tensor.impl().autograd && autograd::history_of(tensor).retains_grad);
+}
+
 void set_grad(const Tensor& tensor, PyObject* value) {
   require<ErrorKind::TypeError>(value == Py_None || is_tensor(value), "grad must be a Tensor or None, not ",
                                 type_name(value));
@@ -189,6 +193,7 @@ std::span<const PyGetSetDef> tensor_properties() {
       property<grad, set_grad>("grad", "The gradient that backward passes have accumulated, or None."),
       property<data, set_data>("data", "The same memory, out of autograd's sight."),
       property<is_leaf>("is_leaf", "Whether the tensor has no recorded op behind it."),
+      property<retains_grad>("retains_grad", "Whether the tensor is no leaf, and yet keeps its gradient."),
       property<is_lazy>("is_lazy", "Whether the tensor belongs to a graph that is being traced, and so has no value."),
       property<version>("_version", "How often the storage has been written in place."),
       property<base>("_base", "The tensor that this one is a view of, or None."),
