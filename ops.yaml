@@ -8917,14 +8917,14 @@
 
 # Global tensors
 
-- op: redistribute
+- op: to_global
   sig: "(Tensor input, Device device, Device? grad_device, bool share) -> Tensor"
-  boxing: redistribute
+  boxing: to_global
   grad:
     input: |
       if is_local(input.device):
           return gather_whole(grad)
-      redistribute(grad, input.device if grad_device is None else grad_device, None, True)
+      to_global(grad, input.device if grad_device is None else grad_device, None, True)
   doc: |
     The same values in another layout; a local input counts as the whole value. With ``share``, the result uses the
     input's memory where nothing has to move. The gradient comes back as ``grad_device``, or else laid out as the input.
@@ -8932,14 +8932,14 @@
 
 - op: add_up
   sig: "(Tensor input) -> Tensor"
-  composite: redistribute(input, input.device, None, True)
+  composite: to_global(input, input.device, None, True)
   doc: A global tensor with its partial sums added up, so that each of several readers need not do it.
   tested_via: [batch_norm]
 
 - op: from_shards
   sig: "(Tensor input, int[] size, Device device) -> Tensor"
   boxing: from_shards
-  grad: {input: "own_shard(redistribute(grad, dual_of(device), None, True))"}
+  grad: {input: "own_shard(to_global(grad, dual_of(device), None, True))"}
   doc: The global tensor of which each rank gives a shard, a term or, if it is the first of its replicas, a copy.
   tested_via: [clone]
 
@@ -8953,7 +8953,7 @@
 - op: gather_whole
   sig: "(Tensor input) -> Tensor"
   boxing: gather_whole
-  grad: {input: "redistribute(grad, input.device, None, True)"}
+  grad: {input: "to_global(grad, input.device, None, True)"}
   doc: A global tensor's whole value, as a local tensor on every rank of the world.
   tested_via: [clone]
 

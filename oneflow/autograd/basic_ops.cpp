@@ -48,13 +48,13 @@ Tensor full(Ints shape, DType dtype, Device device, int64_t value) {
 
 Tensor move_to(const Tensor& input, Device device, bool share) {
   static const OpDef& gather = op_named("gather_whole");
-  static const OpDef& redistribute = op_named("redistribute");
+  static const OpDef& to_global = op_named("to_global");
   if (device.layout == nullptr) {
     Tensor local = input.is_global() ? call_with(gather, {}, input) : input;
     if (local.device() == device) return local;
     return copy_(empty(local.shape(), strides_for(local, MemoryFormat::Preserve), local.dtype(), device), local);
   }
-  return call_with(redistribute, {}, input, device, /*grad_device=*/Value(), share);
+  return call_with(to_global, {}, input, device, /*grad_device=*/Value(), share);
 }
 
 Tensor sum_to_size(const Tensor& input, Ints size) {

@@ -32,7 +32,7 @@ Tensor first_replica(const Tensor& shard, const Layout& layout, Ints coordinates
 
 }  // namespace
 
-Tensor redistribute(const Tensor& input, Device device, std::optional<Device> grad_device, bool share) {
+Tensor to_global(const Tensor& input, Device device, std::optional<Device> grad_device, bool share) {
   const Layout* layout = layout_named_by(device, input.shape());
   if (grad_device) layout_named_by(*grad_device, input.shape());
   const Tensor source = input.is_global() ? input : as_broadcast(input, layout->placement);

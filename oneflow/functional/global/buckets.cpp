@@ -119,7 +119,7 @@ TensorList convert_together(const TensorList& tensors, std::span<const Layout* c
     current_shard(tensor);
     const auto steps = boxing::plan_steps(tensor.shape(), tensor.layout(), layouts[i]);
     if (steps.size() != 1 || (steps[0].kind != Step::AllReduce && steps[0].kind != Step::ReduceScatter)) {
-      tensor = functional::redistribute(tensor, {.layout = layouts[i]}, {}, /*share=*/true);
+      tensor = functional::to_global(tensor, {.layout = layouts[i]}, {}, /*share=*/true);
       continue;
     }
     const auto bucket =

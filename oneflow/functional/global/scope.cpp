@@ -61,7 +61,7 @@ void CallScope::settle(Tensors& results) const {
   for (Tensor& result : results) {
     if (by_user_) requested_->check_fits(result.shape());
     const Layout* layout = requested_->fitted_to(result.ndim());
-    if (result.layout() != layout) result = functional::redistribute(result, {.layout = layout}, {}, false);
+    if (result.layout() != layout) result = functional::to_global(result, {.layout = layout}, {}, false);
   }
 }
 

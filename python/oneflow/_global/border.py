@@ -124,7 +124,7 @@ def global_to_global(
     if target is source and not grad_sbp and not copy:
         return tensor
     grad_target = layout_of(source.placement, grad_sbp) if grad_sbp else None
-    return _C.redistribute(tensor, target, grad_target, target is source and not copy)
+    return _C.to_global(tensor, target, grad_target, target is source and not copy)
 
 
 def to_global(
@@ -163,11 +163,11 @@ def placed_like(value: Tensor, like: Tensor) -> Tensor:
     """A saved value in the layout of the tensor that it belongs to. Of a local value, a rank reads just its part."""
     if like.is_local:
         return whole_value(value)
-    return _C.redistribute(value.detach(), layout(like).fitted_to(value.ndim), None, True)
+    return _C.to_global(value.detach(), layout(like).fitted_to(value.ndim), None, True)
 
 
 def distribute(whole: Tensor, target: Layout) -> Tensor:
     """Each rank keeps its part of a value that all have. Replicas take the first one's, in case they disagree."""
     settled = target.settled()
-    part = _C.own_shard(_C.redistribute(whole.detach(), settled, None, False))
+    part = _C.own_shard(_C.to_global(whole.detach(), settled, None, False))
     return global_to_global(_C.from_shards(part, whole.shape, settled), sbp=target.sbp)

@@ -44,19 +44,19 @@ class Zero(NamedTuple):
 def move_parameter(param: Tensor, target: Layout) -> None:
     """Give a parameter another layout, for eager mode too."""
     if target is not layout(param):
-        param.data = _C.redistribute(param.detach(), target, None, False)
+        param.data = _C.to_global(param.detach(), target, None, False)
 
 
 def move_state(state: dict[str, Any], param: Tensor, target: Layout) -> None:
     """Give the layout to those of an optimizer's tensors for the parameter that have its shape."""
     for name, value in state.items():
         if isinstance(value, Tensor) and value.is_global and value.shape == param.shape and layout(value) is not target:
-            state[name] = _C.redistribute(value, target, None, False)
+            state[name] = _C.to_global(value, target, None, False)
 
 
 def part_to_update(param: Tensor, target: Layout) -> Tensor:
     """What the optimizer is to work on. Unless it has the parameter's layout, it is a copy to be assigned back."""
     if target is not layout(param):
-        return _C.redistribute(param.detach(), target, None, False)
+        return _C.to_global(param.detach(), target, None, False)
     # A tensor of its own over the same shard, which ops do not gather.
     return _C._wrap_shard(param.detach().to_local(), param.shape, target._id) if _C._gathered_axes(param) else param
