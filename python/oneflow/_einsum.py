@@ -128,7 +128,7 @@ def einsum(*args: Any) -> Tensor:
     else:
         equation = ",".join(map(_spell, args[1::2])) + ("->" + _spell(args[-1]) if len(args) % 2 else "")
         operands = args[:-1:2]
-    if not all(isinstance(operand, _C.TensorBase) for operand in operands):
+    if not all(isinstance(operand, _C._TensorBase) for operand in operands):
         raise TypeError(f"einsum(): the operands must be tensors, got {[type(x).__name__ for x in operands]}")
     inputs, arrow, result = equation.partition("->")
     if inputs.count(",") + 1 != len(operands):

@@ -72,7 +72,7 @@ def unique_consecutive(
 
 def tensordot(a: Tensor, b: Tensor, dims: Any = 2, out: Tensor | None = None) -> Tensor:
     """Sums the products over the last ``dims`` dimensions of ``a`` and the first of ``b``, or over two lists."""
-    if isinstance(dims, _C.TensorBase):
+    if isinstance(dims, _C._TensorBase):
         dims = int(dims) if dims.numel() == 1 else dims.tolist()
     if isinstance(dims, int):
         if not 0 <= dims <= min(a.ndim, b.ndim):

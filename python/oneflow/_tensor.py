@@ -33,7 +33,7 @@ def _converter(dtype: _types.dtype) -> Callable[..., Tensor]:
     return convert
 
 
-class Tensor(_C.TensorBase):
+class Tensor(_C._TensorBase):
     """An n-dimensional array that can record the ops applied to it.
 
     Make one with :func:`oneflow.tensor` or a function such as :func:`oneflow.zeros`. ``Tensor(data)`` and
@@ -57,7 +57,7 @@ class Tensor(_C.TensorBase):
     # Autograd
 
     @property
-    def grad_fn(self) -> _C.Node | None:
+    def grad_fn(self) -> _C._Node | None:
         """The recorded op that made this tensor, or None for a leaf."""
         return _C._grad_fn(self)
 

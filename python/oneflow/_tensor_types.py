@@ -40,13 +40,13 @@ class TensorType(type):
     is_cuda: bool
 
     def __call__(cls, *args: Any, device: _types.device | str | None = None) -> Tensor:
-        if len(args) == 1 and isinstance(args[0], _C.TensorBase):
+        if len(args) == 1 and isinstance(args[0], _C._TensorBase):
             return _C.alias(cls._convert(cast("Tensor", args[0])))
         return construct(args, cls.dtype, device if device is not None else "cuda" if cls.is_cuda else None)
 
     def __instancecheck__(cls, instance: object) -> bool:
         return (
-            isinstance(instance, _C.TensorBase)
+            isinstance(instance, _C._TensorBase)
             and instance.dtype is cls.dtype
             and (instance.device.type == "cuda") == cls.is_cuda
         )

@@ -24,8 +24,7 @@ def get_world_size() -> int:
 
 def get_local_rank() -> int:
     """This process's number on its host. Unless the launcher has said, all are taken to share one host."""
-    local_rank = _first_set("LOCAL_RANK", "MPI_LOCALRANKID")
-    return get_rank() if local_rank is None else local_rank
+    return _C._local_rank()
 
 
 def get_node_size() -> int:

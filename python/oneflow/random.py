@@ -27,7 +27,7 @@ __all__ = [
 _STATE = struct.Struct("<QQQQ?")
 
 
-class Generator(_C.GeneratorBase):
+class Generator(_C._GeneratorBase):
     """An independent source of random numbers, to pass to ops as ``generator=``."""
 
     def __init__(self, device: _types.device | str = "cpu") -> None:

@@ -25,7 +25,7 @@ bool has_nan(const Tensor& tensor) { return py::bool_(py::cast(tensor).attr("isn
 }  // namespace
 
 void bind_autograd(py::module_& module) {
-  py::class_<Node, std::shared_ptr<Node>>(module, "Node", "One step of a backward pass: a tensor's grad_fn.")
+  py::class_<Node, std::shared_ptr<Node>>(module, "_Node", "One step of a backward pass: a tensor's grad_fn.")
       .def("name", &Node::name, "The step's name, such as AddBackward.")
       .def("__repr__", [](const Node& node) { return "<" + node.name() + ">"; })
       .def_property_readonly(
@@ -36,6 +36,9 @@ void bind_autograd(py::module_& module) {
             return py::tuple(edges);
           },
           "For each input, the node that gets its gradient, and which of that node's outputs it is.");
+  const py::type node_class = py::type::of<Node>();
+  node_class.attr("__module__") = "oneflow.autograd.graph";
+  for (const char* name : {"__name__", "__qualname__"}) node_class.attr(name) = "Node";
 
   module.def("_grad_enabled", [] { return autograd::grad_enabled; });
   module.def("_set_grad_enabled", [](bool enabled) { return std::exchange(autograd::grad_enabled, enabled); });

@@ -106,7 +106,7 @@ void bind_runtime(py::module_& module) {
     const cpu_allocator::Stats stats = cpu_allocator::stats();
     return std::tuple(stats.allocated, stats.peak_allocated, stats.reserved);
   });
-  py::class_<Generator, GeneratorPtr>(module, "GeneratorBase")
+  py::class_<Generator, GeneratorPtr>(module, "_GeneratorBase")
       .def(py::init())
       .def("_state", [](const Generator& self) { return std::pair(self.state().seed, self.state().call); })
       .def("_set_state", [](Generator& self, uint64_t seed, uint64_t call) { self.set_state({seed, call}); });

@@ -69,7 +69,7 @@ void add_tensor_type(PyObject* module) {
     slots.insert(slots.end(), more.begin(), more.end());
   }
   slots.push_back({});
-  PyType_Spec spec = {.name = "oneflow._C.TensorBase",
+  PyType_Spec spec = {.name = "oneflow._C._TensorBase",
                       .basicsize = sizeof(TensorObject),
                       .itemsize = 0,
                       .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,

@@ -3,7 +3,7 @@
 #include "oneflow/api/python/bridge.h"
 #include "oneflow/tensor/tensor.h"
 
-// oneflow._C.TensorBase: a plain CPython type, since its cost is paid by every op.
+// oneflow._C._TensorBase: a plain CPython type, since its cost is paid by every op.
 namespace oneflow::python {
 
 struct TensorObject {

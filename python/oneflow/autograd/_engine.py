@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def _as_tuple(tensors: Tensor | Iterable[Tensor | None]) -> tuple[Any, ...]:
-    return (tensors,) if isinstance(tensors, _C.TensorBase) else tuple(tensors)
+    return (tensors,) if isinstance(tensors, _C._TensorBase) else tuple(tensors)
 
 
 def _batch_size(seeds: tuple[Any, ...]) -> int:

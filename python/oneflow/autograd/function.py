@@ -16,7 +16,7 @@ __all__ = ["Function", "FunctionCtx", "once_differentiable"]
 
 
 def _tensor_places(values: tuple[Any, ...]) -> list[int]:
-    return [place for place, value in enumerate(values) if isinstance(value, _C.TensorBase)]
+    return [place for place, value in enumerate(values) if isinstance(value, _C._TensorBase)]
 
 
 def _spread(items: list[Any], places: list[int], others: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -51,7 +51,7 @@ class FunctionCtx:
     def save_for_backward(self, *tensors: Tensor | None) -> None:
         """Keep tensors for ``saved_tensors``. They are checked for in-place changes, and freed after ``backward``."""
         for place, tensor in enumerate(tensors):
-            if tensor is not None and not isinstance(tensor, _C.TensorBase):
+            if tensor is not None and not isinstance(tensor, _C._TensorBase):
                 raise TypeError(f"save_for_backward(): argument {place} must be a Tensor, not {type(tensor).__name__}")
         self._saved = tensors
 
@@ -96,7 +96,7 @@ class _Backward:
         if len(results) < self.input_count or any(extra is not None for extra in results[self.input_count :]):
             raise RuntimeError(f"{name} returned {len(results)} gradients for {self.input_count} inputs")
         for place, grad in enumerate(results):
-            if grad is not None and not isinstance(grad, _C.TensorBase):
+            if grad is not None and not isinstance(grad, _C._TensorBase):
                 raise TypeError(f"{name} must return tensors or None, got {type(grad).__name__}")
             if grad is not None and place not in self.inputs:
                 raise RuntimeError(f"{name} returned a gradient for input {place}, which is no tensor")
@@ -142,7 +142,7 @@ class Function:
         """Run ``forward``, and record the call if an input requires grad."""
         if cls.setup_context is not Function.setup_context:
             args, kwargs = _with_defaults(cls.forward, args, kwargs)
-        ctx = FunctionCtx(tuple(isinstance(arg, _C.TensorBase) and arg.requires_grad for arg in args))
+        ctx = FunctionCtx(tuple(isinstance(arg, _C._TensorBase) and arg.requires_grad for arg in args))
         with no_grad():
             if cls.setup_context is Function.setup_context:
                 result = cls.forward(ctx, *args, **kwargs)

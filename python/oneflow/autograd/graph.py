@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from oneflow import _C
-from oneflow._C import Node
+from oneflow._C import _Node as Node
 
 if TYPE_CHECKING:
     from oneflow._tensor import Tensor
