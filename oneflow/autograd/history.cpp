@@ -1,5 +1,7 @@
 #include "oneflow/autograd/history.h"
 
+#include <mutex>
+
 #include "oneflow/autograd/basic_ops.h"
 #include "oneflow/autograd/grad_mode.h"
 #include "oneflow/vm/recorder.h"
@@ -201,6 +203,7 @@ void accumulate_grad(History& history, Ints strides, Device device, Tensor grad)
   if (history.defers_conversion && grad.is_global()) device.layout = grad.layout();
   const bool moved = grad.layout() != device.layout;
   if (moved) grad = basic::move_to(grad, device, /*share=*/false);
+  const std::scoped_lock turn(history.accumulating);
   if (const Tensor total = history.grad) {
     history.grad = basic::add(total, grad, grad_enabled || total.layout() != grad.layout() ? Tensor() : total);
   } else if (grad.is_global()) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "oneflow/autograd/node.h"
+#include "oneflow/device/turn.h"
 
 // How a tensor is tied to the graph: its gradient, the node that made it, and for a view, its base.
 //
@@ -13,6 +14,7 @@ struct History : Attachment {
 
   Edge origin;  // empty for a leaf
   Tensor grad;
+  host::Turn accumulating;  // passes in several threads may add to the gradient
   bool retains_grad = false;
   bool defers_conversion = false;  // a global gradient keeps the layout that it comes in, for a graph to convert
 

@@ -1,6 +1,7 @@
 #include "oneflow/graph/plan.h"
 
 #include <algorithm>
+#include <mutex>
 #include <unordered_map>
 
 #include "oneflow/base/immortal.h"
@@ -208,8 +209,7 @@ TensorList Plan::run(const TensorList& inputs) {
   TensorList locals = local_parts(inputs);
   check_aliasing(locals);
 
-  std::unique_lock turn(arena_->mutex, std::try_to_lock);
-  if (!turn) host::unlocked([&] { turn.lock(); });
+  const std::scoped_lock turn(arena_->turn);
   require(!is_abandoned_, "the plan cannot run again, since it failed while it was communicating");
   bind_arena();
   bind_externals(locals);

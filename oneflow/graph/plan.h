@@ -1,7 +1,6 @@
 #pragma once
 
-#include <mutex>
-
+#include "oneflow/device/turn.h"
 #include "oneflow/graph/gpu/replay.h"
 #include "oneflow/graph/memory_plan.h"
 
@@ -10,7 +9,7 @@ namespace oneflow::graph {
 // The blocks that temporaries lie in, one for each device. Plans that share an arena take turns, and it grows to suit
 // the largest.
 struct Arena {
-  std::mutex mutex;
+  host::Turn turn;
   std::vector<Ref<Storage>> blocks;
 
   const Ref<Storage>& at_least(MemoryPlan::Block wanted);

@@ -5,6 +5,7 @@ import pickle
 import sys
 import textwrap
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -131,6 +132,31 @@ def test_python_may_exit_while_a_daemon_thread_reads_records(tmp_path):
         print(reading.wait())
     """
     assert output_of(program) == "True"
+
+
+def test_backward_passes_in_several_threads_lose_no_gradient():
+    weight = flow.ones(400, 400, requires_grad=True)  # so large that adding to its gradient drops the GIL
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: (weight * 1).sum().backward(), range(300)))
+    assert weight.grad.min().item() == weight.grad.max().item() == 300
+
+
+def test_a_child_may_run_a_graph_that_another_thread_was_running_at_the_fork():
+    program = """
+        import os, signal, threading
+        graph, x = flow.nn.Graph.trace(lambda x: (x @ x).sum()), flow.ones(400, 400)
+        running = threading.Event()
+        def run():
+            while graph(x) is not None:
+                running.set()
+        threading.Thread(target=run, daemon=True).start()
+        running.wait()
+        if os.fork() == 0:
+            signal.alarm(50)
+            os._exit(graph(x).item() != 400**3)
+        print(os.wait()[1])
+    """
+    assert output_of(program) == "0"
 
 
 def test_a_call_that_fails_leaves_its_destinations_as_they_were():
