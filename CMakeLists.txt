@@ -1,6 +1,11 @@
 cmake_minimum_required(VERSION 3.26)
 project(oneflow LANGUAGES CXX)
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 11)
+  message(FATAL_ERROR "oneflow needs GCC 11 or later, and ${CMAKE_CXX_COMPILER} is ${CMAKE_CXX_COMPILER_VERSION}. "
+                      "Install a newer one and name it, as in: CXX=g++-12 pip install .")
+endif()
+
 option(ONEFLOW_BUILD_TESTS "Build the GoogleTest suite" OFF)
 option(ONEFLOW_WERROR "Treat compiler warnings as errors" OFF)
 option(ONEFLOW_AVX2_ONLY "Build the vector kernels just once, for AVX2: a quicker build, for development" OFF)
@@ -20,7 +25,10 @@ if(CCACHE)
 endif()
 
 find_package(Threads REQUIRED)
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  message(FATAL_ERROR "oneflow needs Python 3.10 or later with its headers. On Debian: apt install python3-dev")
+endif()
 
 # Integers wrap, as tensors promise. The math flags change no result: they only let loops vectorize.
 add_compile_options(-Wall -Wextra -fwrapv -fno-math-errno -fno-trapping-math $<$<BOOL:${ONEFLOW_WERROR}>:-Werror>)
@@ -29,8 +37,7 @@ include_directories(${PROJECT_SOURCE_DIR})
 include(cmake/codegen.cmake)
 include(cmake/core.cmake)
 include(cmake/cuda.cmake)
-include(cmake/openblas.cmake)
-include(cmake/licenses.cmake)
+include(cmake/third_party.cmake)
 
 execute_process(COMMAND ${Python_EXECUTABLE} -m pybind11 --cmakedir OUTPUT_VARIABLE pybind11_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)

@@ -11,7 +11,7 @@ INCLUDE = re.compile(r'\s*#\s*include\s*(?:"|<(?=oneflow/))([^">]+)')
 
 def violations(core: Path) -> Iterator[str]:
     """One message for each include under ``core`` that points the wrong way."""
-    for path in sorted([*core.rglob("*.h"), *core.rglob("*.cpp")]):
+    for path in sorted([*core.rglob("*.h"), *core.rglob("*.cuh"), *core.rglob("*.cpp")]):
         layer = path.relative_to(core).parts[0]
         if layer not in LAYERS:
             yield f"{path}: {layer} is not one of the layers: {', '.join(LAYERS)}"
