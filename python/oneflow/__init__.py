@@ -89,3 +89,4 @@ short, int, long = int16, int32, int64
 half, float, double = float16, float32, float64
 
 _publish(__name__)
+del TYPE_CHECKING

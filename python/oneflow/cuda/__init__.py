@@ -36,3 +36,4 @@ FloatTensor = _type_named("oneflow.cuda.FloatTensor")
 DoubleTensor = _type_named("oneflow.cuda.DoubleTensor")
 
 _publish(__name__)
+del TYPE_CHECKING

@@ -29,3 +29,6 @@ else:
 
     def __dir__() -> list[str]:
         return [*globals(), *_LAZY_CLASSES]
+
+
+del TYPE_CHECKING

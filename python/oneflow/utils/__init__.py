@@ -13,3 +13,5 @@ if TYPE_CHECKING:
     from oneflow.utils import tensor as tensor
 else:
     __getattr__ = _submodule_loader(__name__)
+
+del TYPE_CHECKING
