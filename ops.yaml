@@ -275,10 +275,9 @@
   dtype: same
   accepts: floating
   map: |
-    # The logarithm may round across a whole number.
-    guess = floor(log2(abs(input))) + 1
-    size = abs(ldexp(input, -guess))
-    out = where(abs(guess) < inf, guess + (size >= 1) - (size < 0.5), 0)
+    # The logarithm may round across a whole number, so a comparison decides the side.
+    nearest = rint(log2(abs(input)))
+    out = where(abs(nearest) < inf, nearest + (abs(input) >= exp2(nearest)), 0)
   grad: none
   doc: The exponent of the least power of two above each element's size, or 0 where there is none.
   tested_via: [frexp]
@@ -1975,7 +1974,7 @@
         return squeeze(deviations @ t(deviations) / larger(rows.shape[1] - correction, 0))
     assert fweights is None or not is_floating(fweights.dtype), f"fweights must be integers, got {fweights.dtype}"
     counts = new_ones(rows, rows.shape[1]) if fweights is None else cast(fweights, rows.dtype)
-    weights = counts if aweights is None else counts * cast(aweights, rows.dtype)
+    weights = counts if aweights is None else counts * aweights
     for given in [counts, counts if aweights is None else aweights]:
         assert given.shape == rows.shape[1:], f"expected {rows.shape[1]} weights, got shape {given.shape}"
         check_condition(all(given >= 0), "weights cannot be negative")
@@ -2964,7 +2963,7 @@
   composite: |
     assert input.ndim == 1 and r >= 0, f"expected a vector and an r of at least 0, got shape {input.shape} and {r}"
     if r > input.numel and (input.numel == 0 or not with_replacement):
-        return new_empty(input, [0, r])
+        return take(input, zeros([0, r], dtype=int64))
     if r == 0:
         return new_empty(input, 0)
     places = arange(input.numel)
@@ -4247,7 +4246,6 @@
 
 - op: nonzero
   sig: "(Tensor input) -> Tensor<int64>"
-  export: [function argwhere, method argwhere]
   composite: |
     mask = cast(input, bool)
     return find_true(mask, int(count_nonzero(mask)))
@@ -4257,6 +4255,14 @@
     >>> flow.tensor([0, 7, 0, 2]).nonzero()
     tensor([[1],
             [3]], dtype=oneflow.int64)
+  oracle: torch.nonzero
+  samples: ["mask(2, 3, 4)", "ints()"]
+
+- op: argwhere
+  sig: "(Tensor input, DType dtype=int64) -> Tensor"
+  export: [function, method]
+  composite: cast(nonzero(input), dtype)
+  doc: One row of coordinates for each element that is not zero.
   samples: ["mask(2, 3, 4)", "ints()"]
 
 - op: masked_select
@@ -4311,12 +4317,13 @@
   samples: ["index(3, 2, 5), any()", "index(3, 7), any(), -2", "indices(3), any()"]
 
 - op: one_hot
-  sig: "(Tensor input, int num_classes=-1) -> Tensor<int64>"
+  sig: "(Tensor input, int num_classes=-1, int on_value=1, int off_value=0) -> Tensor<int64>"
   export: [nn.functional]
   composite: |
     classes = int(amax(input)) + 1 if num_classes == -1 else num_classes
-    return scatter_(zeros([*input.shape, classes], dtype=int64, device=input.device), -1, unsqueeze(input, -1), 1)
-  doc: For each class number, a row that is 1 there and 0 elsewhere.
+    rows = full([*input.shape, classes], off_value, device=input.device)
+    return scatter_(rows, -1, unsqueeze(input, -1), on_value)
+  doc: For each class number, a row that is ``on_value`` there and ``off_value`` elsewhere.
   samples: ["index(4, 2, 3), 5", "indices(0, 2)", "indices(0, 5), 3"]
 
 # Construction
@@ -4895,16 +4902,21 @@
   samples: ["positive(), 2", "positive(5), 9, True", "positive(3), 4", "values(-1, 1), 1"]
 
 - op: dropout
-  sig: "(Tensor input, float p=0.5, bool training=True) -> Tensor"
+  sig: "(Tensor input, float p=0.5, bool training=True, *, Generator? generator=None, Tensor? addend=None) -> Tensor"
   export: [inplace, nn.functional]
   composite: |
     check_probability(p)
+    if addend is not None:
+        return dropout(input, p, training, generator=generator) + addend
     if not training or p == 0:
         return input
     if p == 1:
         return input * 0
-    return scale_kept(input, rand(input.shape, dtype=float32, device=input.device) >= p, 1 / (1 - p))
-  doc: While training, zeroes each element with probability ``p`` and scales the rest to keep the mean.
+    kept = rand(input.shape, generator=generator, dtype=float32, device=input.device) >= p
+    return scale_kept(input, kept, 1 / (1 - p))
+  doc: |
+    While training, zeroes each element with probability ``p`` and scales the rest to keep the mean. ``addend`` is then
+    added.
   samples: ["any(), 0.0", "any(), 1.0", "any(), 0.5, False", "any(), 1.5"]
 
 - op: dropout_if
@@ -5526,14 +5538,14 @@
 
 - op: triangular_solve
   sig: >-
-    (Tensor input, Tensor matrix, bool upper=True, bool transpose=False, bool unitriangular=False)
+    (Tensor b, Tensor matrix, bool upper=True, bool transpose=False, bool unitriangular=False)
     -> (Tensor solution, Tensor cloned_coefficient)
   export: [function, method]
   composite: |
-    matrices, sides = broadcast_batches(matrix, input)
+    matrices, sides = broadcast_batches(matrix, b)
     turned = transpose_matrices(matrices) if transpose else matrices
     return substitute(turned, sides, upper != transpose, unitriangular), clone(matrices)
-  doc: The old form of ``linalg.solve_triangular``, for the right-hand side ``input``.
+  doc: The old form of ``linalg.solve_triangular``, for the right-hand side ``b``.
   samples: ["any(3, 2), regular(3, 3)", "any(3, 2), regular(2, 3, 3), False, True, True"]
 
 - op: det
@@ -6043,10 +6055,14 @@
   sig: "(Tensor input, str p) -> Tensor"
   export: [linalg cond]
   composite: |
+    if p == "nuc":  # The inverse has the reciprocal singular values.
+        check_square(input.shape)
+        values = svdvals(input)
+        return sum(values, -1) * sum(1 / values, -1)
     inverse, singular = inverse_if_regular(input)
     return where(singular, inf, named_matrix_norm(input, p) * named_matrix_norm(inverse, p))
   doc: The condition number in the norm ``"fro"`` or ``"nuc"``.
-  samples: ["regular(3, 3), 'fro'", "regular(2, 3, 3), 'nuc'"]
+  samples: ["regular(3, 3), 'fro'", "regular(2, 3, 3), 'nuc'", "fixed(matrix([1, 0], [0, 0])), 'nuc'"]
 
 - op: inverse_if_regular
   sig: "(Tensor input) -> (Tensor inverse, Tensor<bool> singular)"
@@ -6363,13 +6379,13 @@
   tested_via: [prelu]
 
 - op: rrelu
-  sig: "(Tensor input, float lower=0.125, float upper=0.3333333333333333, bool training=False) -> Tensor"
+  sig: "(Tensor input, float lower=0.125, float upper=0.3333333333333333, bool training=False, *, Generator? generator=None) -> Tensor"
   export: [nn.functional, function, inplace]
   composite: |
     assert lower <= upper, f"lower {lower} is above upper {upper}"
     if not training:
         return leaky_relu(input, (lower + upper) / 2)
-    return scale_negatives(input, uniform_(empty_like(input), lower, upper))
+    return scale_negatives(input, uniform_(empty_like(input), lower, upper, generator=generator))
   doc: A leaky ReLU whose slopes are drawn between ``lower`` and ``upper`` in training, and are their mean otherwise.
   samples: ["any()", "any(), 0.25, 0.25, True", "any(), 0.5, 0.1"]
 
@@ -6498,7 +6514,8 @@
   doc: Slides filters over images, summing over the channels of each group.
   samples: ["any(2, 3, 6, 7), any(4, 3, 3, 3), any(4), padding=1", "any(1, 4, 7, 6), any(6, 2, 2, 3), None, 2, [1, 0], [2, 1], 2",
             "any(3, 5, 5), any(3, 1, 3, 3), groups=3", "any(1, 3, 2, 2), any(4, 3, 3, 3)", "any(1, 2, 3, 3), scalar()",
-            "ints(2, 4, 5, 6), ints(6, 2, 2, 3), ints(6), [2, 1], 1, [1, 2], 2"]
+            "ints(2, 4, 5, 6), ints(6, 2, 2, 3), ints(6), [2, 1], 1, [1, 2], 2",
+            "ints(1, 1, 2, 2), ints(1, 1, 1, 1), any(1)"]
 
 - op: convolve_integers
   sig: "(Tensor input, Tensor weight, Tensor? bias, int[2] stride, int[2] padding, int[2] dilation, int groups) -> Tensor"
@@ -6734,6 +6751,7 @@
     if bias is None:
         return input
     assert bias.shape == input.shape[1:2], f"bias must have shape {input.shape[1:2]}, got {bias.shape}"
+    assert is_floating(bias.dtype) == is_floating(input.dtype), f"a bias of {bias.dtype} does not go with {input.dtype}"
     return input + along_channels(cast(bias, input.dtype), input.ndim)
   doc: Adds a bias, if there is one, to each channel of a batch.
   tested_via: [conv_transpose2d]
@@ -6851,7 +6869,7 @@
   composite: max_pool2d_with_indices(input, kernel_size, stride, padding, dilation, ceil_mode)[0]
   doc: The largest element of each window.
   samples: ["any(2, 3, 6, 6), 2", "any(1, 2, 7, 8), [2, 3], 1, 1, 2", "any(1, 1, 4, 4), 2, 2, 2",
-            "ints(1, 2, 5, 5), 3, 2, 1"]
+            "ints(1, 2, 5, 5), 3, 2, 1", "any(1, 2, 4, 4), 2, []"]
 
 - op: max_pool2d_backward
   sig: "(Tensor upstream, Tensor<int64> indices, int[2] input_size) -> Tensor"
@@ -7003,7 +7021,7 @@
     return squeeze(pooled, 0) if input.ndim == 3 else pooled
   doc: The average of each window.
   samples: ["any(2, 3, 6, 6), 2", "any(1, 2, 7, 6), 3, 2, 1, True, False", "any(2, 5, 5), 2, divisor_override=3",
-            "ints(1, 2, 7, 6), 3, 2, 1, True, False"]
+            "ints(1, 2, 7, 6), 3, 2, 1, True, False", "any(1, 2, 4, 4), 2, []"]
 
 - op: avg_pool3d
   sig: >-

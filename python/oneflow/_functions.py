@@ -40,9 +40,11 @@ def nonzero(input: Tensor, *, as_tuple: bool = False, out: Tensor | None = None)
     return _C.where_true(input) if as_tuple else _C.nonzero(input, out=out)
 
 
-def _unique(input: Tensor, dim: int | None, consecutive: bool, return_inverse: bool, return_counts: bool) -> Any:
+def _unique(
+    input: Tensor, dim: int | None, consecutive: bool, return_inverse: bool, return_counts: bool, dtype: _types.dtype
+) -> Any:
     values, inverse, counts = _C.find_unique(input, dim, consecutive, return_inverse, return_counts)
-    extras = [inverse] * return_inverse + [counts] * return_counts
+    extras = [inverse.to(dtype)] * return_inverse + [counts.to(dtype)] * return_counts
     return (values, *extras) if extras else values
 
 
@@ -52,22 +54,25 @@ def unique(
     return_inverse: bool = False,
     return_counts: bool = False,
     dim: int | None = None,
+    *,
+    dtype: _types.dtype = _types.int64,
 ) -> Any:
     """The distinct elements, or the distinct slices along ``dim``, always in order.
 
-    ``return_inverse`` adds which of them each one of the input is, and ``return_counts`` how often each occurs.
+    ``return_inverse`` adds which of them each one of the input is, and ``return_counts`` how often each occurs,
+    both in ``dtype``.
 
     >>> flow.unique(flow.tensor([3, 1, 3]))
     tensor([1, 3], dtype=oneflow.int64)
     """
-    return _unique(input, dim, False, return_inverse, return_counts)
+    return _unique(input, dim, False, return_inverse, return_counts, dtype)
 
 
 def unique_consecutive(
     input: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> Any:
     """As :func:`unique`, but only equal neighbours are merged."""
-    return _unique(input, dim, True, return_inverse, return_counts)
+    return _unique(input, dim, True, return_inverse, return_counts, _types.int64)
 
 
 def tensordot(a: Tensor, b: Tensor, dims: Any = 2, out: Tensor | None = None) -> Tensor:

@@ -21,7 +21,7 @@ ENTRIES = {entry["op"]: entry for entry in yaml.load((machine.ROOT / "ops.yaml")
 
 # These read a few values on the host, for the shape of their result or for a Python result.
 READS_VALUES = set(
-    "allclose bincount equal find_unique histc is_nonzero masked_select nms nonzero one_hot "
+    "allclose argwhere bincount equal find_unique histc is_nonzero masked_select nms nonzero one_hot "
     "repeat_by_counts repeated_places split_at_tensor tril_indices triu_indices where_true".split()
 )
 MOST_BYTES_READ = 32

@@ -305,6 +305,46 @@ def test_set_and_apply(fw):
         x.set_(source.double())
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda fw, x: fw.zeros(2, out=fw.empty(0, dtype=fw.int64)),
+        lambda fw, x: fw.arange(0, 0.3, 0.1, out=fw.empty(0, dtype=fw.float64)),
+        lambda fw, x: fw.max(x, 0, out=[fw.empty(0), fw.empty(0, dtype=fw.int64)])[1],
+        lambda fw, x: fw.tensor([x[0, :1], x[1, :1]]),
+        lambda fw, x: fw.isin(element=2, test_elements=x),
+        lambda fw, x: fw.vdot(x[0], other=x[1]),
+        lambda fw, x: fw.linalg.vander(x[0], N=3),
+        lambda fw, x: fw.linalg.lstsq(x, b=x * 0).solution.abs(),
+        lambda fw, x: fw.tensordot(x, x, fw.tensor([2])),
+    ],
+)
+def test_other_forms_of_arguments(call):
+    ours, theirs = (call(fw, fw.tensor([[1.0, 2.0], [3.0, 0.0]])) for fw in (flow, torch))
+    np.testing.assert_array_equal(ours.numpy(), theirs.numpy(), strict=True)
+
+
+def test_oneflows_keywords_on_shared_names():
+    labels = flow.tensor([1, 0, 1])
+    assert labels.argwhere(dtype=flow.int32).dtype == flow.int32
+    assert labels.unique(return_counts=True, dtype=flow.int32)[1].dtype == flow.int32
+    assert flow.nn.functional.one_hot(labels[:1], 3, on_value=5, off_value=-1).tolist() == [[-1, 5, -1]]
+    layers = [flow.nn.Dropout(0.5, generator=flow.Generator().manual_seed(1)) for _ in range(2)]
+    plain, added = layers[0](flow.ones(64)), layers[1](flow.ones(64), addend=flow.full((64,), 3.0))
+    assert set(plain.tolist()) == {0, 2} and added.tolist() == (plain + 3).tolist()
+
+
+@pytest.mark.parametrize("shape", [(8, 8), (8, 1), (2, 8), (8, 5)])
+def test_the_largest_matrices_whose_workspace_is_on_the_stack(shape):
+    (matrix,), rows = normal(shape), shape[0]
+    a = flow.tensor(matrix)
+    u, s, vh = flow.linalg.svd(a)
+    flow.testing.assert_close(u[:, : len(s)] * s @ vh[: len(s)], a)
+    flow.testing.assert_close(flow.matmul(*flow.linalg.qr(a, "complete")), a)
+    flow.testing.assert_close(flow.linalg.eigh(a @ a.T)[0].flip(0)[: len(s)], s * s)
+    np.testing.assert_allclose(flow.linalg.lstsq(a, flow.eye(rows).double())[0].numpy(), np.linalg.pinv(matrix))
+
+
 def test_random_bits_are_those_of_philox():
     seed, call = 0x1234_5678_9ABC_DEF0, 1
 

@@ -13,7 +13,7 @@ ERRORS = (IndexError, ValueError, TypeError, RuntimeError)
 
 # These need a tensor's value on the host, for the shape of their result or for a Python result.
 READS_VALUES = set(
-    "allclose bincount equal find_unique histc is_nonzero lstsq masked_select matrix_exp nms nonzero "
+    "allclose argwhere bincount equal find_unique histc is_nonzero lstsq masked_select matrix_exp nms nonzero "
     "one_hot repeat_by_counts repeated_places split_at_tensor tril_indices triu_indices where_true".split()
 )
 

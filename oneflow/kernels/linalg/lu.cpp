@@ -99,7 +99,7 @@ void lu_decomposition(const View& input, bool must_be_regular, const View& facto
 
 void pivoted_order(const View& pivots, int64_t rows, const View& out) {
   for (int64_t index = 0; index < out.numel() / rows; ++index) {
-    int64_t* order = vector_in<int64_t>(out, index);
+    auto* order = vector_in<int64_t>(out, index);
     std::iota(order, order + rows, 0);
     for (int64_t i = 0; i < pivots.size(-1); ++i) {
       const int64_t pivot = vector_in<int64_t>(pivots, index)[i];

@@ -58,6 +58,7 @@ class Columns {
 
   int rows() const { return rows_; }
   int columns() const { return columns_; }
+  int longer_side() const { return std::max(rows_, columns_); }
   int stride() const { return std::max(rows_, 1); }
   T* data() const { return elements_.data(); }
   T& operator()(int row, int column) const { return elements_[column * rows_ + row]; }
@@ -117,9 +118,14 @@ void share_sides(const Columns<T>& sides, const Body& body) {
                [&](int64_t begin, int64_t end) { body(&sides(0, begin), static_cast<int>(end - begin)); });
 }
 
-// Asks a routine how much working memory it wants, and then runs it with that much.
+// Asks a routine how much working memory it wants, and then runs it with that much. `side` is the longest of its
+// matrices'.
 template <class T, class Call>
-void with_workspace(const Call& routine) {
+void with_workspace(int side, const Call& routine) {
+  if (side <= kSmall) {
+    std::array<T, 8 * kSmall * kSmall> plenty;  // gesdd needs most, at under 5 squares
+    return routine(plenty.data(), static_cast<int>(plenty.size()));
+  }
   T wanted = 0;
   routine(&wanted, -1);
   const int size = static_cast<int>(wanted * 1.001) + 1;  // a float may have rounded it down

@@ -55,7 +55,7 @@ int fit_with_pivoting(const Columns<T>& matrix, const Columns<T>& sides, double 
   std::fill_n(order.data(), matrix.columns(), 0);
   int rank = 0;
   int status = 0;
-  with_workspace<T>([&](T* work, int size) {
+  with_workspace<T>(sides.longer_side(), [&](T* work, int size) {
     static const Routine<T> gelsy("gelsy");
     gelsy(matrix.rows(), matrix.columns(), sides.columns(), matrix.data(), matrix.stride(), sides.data(),
           sides.stride(), order.data(), static_cast<T>(rcond), &rank, work, size, &status);
@@ -72,7 +72,7 @@ void qr_decomposition(const View& input, bool /*complete*/, const View& q, const
     const int reflections = std::min(rows, matrix.columns());
     const Room<T> scales(reflections);
     int status = 0;
-    with_workspace<T>([&](T* work, int size) {
+    with_workspace<T>(matrix.longer_side(), [&](T* work, int size) {
       static const Routine<T> geqrf("geqrf");
       geqrf(rows, matrix.columns(), matrix.data(), matrix.stride(), scales.data(), work, size, &status);
     });
@@ -82,7 +82,7 @@ void qr_decomposition(const View& input, bool /*complete*/, const View& q, const
     }
     const Columns<T> basis(rows, q.size(-1));
     std::copy_n(matrix.data(), rows * reflections, basis.data());
-    with_workspace<T>([&](T* work, int size) {
+    with_workspace<T>(matrix.longer_side(), [&](T* work, int size) {
       static const Routine<T> orgqr("orgqr");
       orgqr(rows, basis.columns(), reflections, basis.data(), basis.stride(), scales.data(), work, size, &status);
     });
@@ -96,7 +96,7 @@ void least_squares(const View& input, const View& other, double rcond, const Vie
     check_finite(matrix, index);
     // The sides go in and the solution comes out, so there are rows for both. No sides would end the routine early.
     const int64_t count = other.size(-1);
-    const Columns<T> sides(std::max(matrix.rows(), matrix.columns()), std::max<int64_t>(count, 1));
+    const Columns<T> sides(matrix.longer_side(), std::max<int64_t>(count, 1));
     std::fill_n(sides.data(), sides.rows() * sides.columns(), 0);
     for (int i = 0; i < matrix.rows(); ++i) {
       for (int j = 0; j < count; ++j) sides(i, j) = matrix_in<T>(other, index)[i * count + j];

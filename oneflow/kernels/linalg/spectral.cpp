@@ -14,7 +14,7 @@ void decompose(char job, const Columns<T>& matrix, int64_t index, const Columns<
   check_finite(matrix, index);
   const Room<int> integers(8 * std::min(matrix.rows(), matrix.columns()));
   int status = 0;
-  with_workspace<T>([&](T* work, int size) {
+  with_workspace<T>(matrix.longer_side(), [&](T* work, int size) {
     static const Routine<T> gesdd("gesdd");
     gesdd(job, matrix.rows(), matrix.columns(), matrix.data(), matrix.stride(), values, u.data(), u.stride(), vh.data(),
           vh.stride(), work, size, integers.data(), &status);
@@ -35,7 +35,7 @@ void diagonalize(char job, const Columns<T>& matrix, int64_t index, std::string_
   const int integer_count = 3 + 5 * order;
   const Room<int> integers(integer_count);
   int status = 0;
-  with_workspace<T>([&](T* work, int size) {
+  with_workspace<T>(matrix.longer_side(), [&](T* work, int size) {
     static const Routine<T> syevd("syevd");
     syevd(job, upper ? 'U' : 'L', order, matrix.data(), matrix.stride(), values, work, size, integers.data(),
           integer_count, &status);

@@ -1,6 +1,6 @@
 """Dropout."""
 
-from oneflow import Tensor
+from oneflow import Generator, Tensor
 from oneflow.nn import functional
 from oneflow.nn.modules.module import Module
 from oneflow.nn.modules.utils import _settings
@@ -20,10 +20,19 @@ class _DropoutNd(Module):
 
 
 class Dropout(_DropoutNd):
-    """While training, zero each element with probability ``p`` and scale the rest by ``1 / (1 - p)``."""
+    """While training, zero each element with probability ``p`` and scale the rest by ``1 / (1 - p)``.
 
-    def forward(self, input: Tensor) -> Tensor:
-        return functional.dropout(input, self.p, self.training, self.inplace)
+    A call may give an ``addend``, which is then added.
+    """
+
+    generator: Generator | None = None  # A module that PyTorch pickled has none of its own.
+
+    def __init__(self, p: float = 0.5, inplace: bool = False, generator: Generator | None = None) -> None:
+        super().__init__(p, inplace)
+        self.generator = generator
+
+    def forward(self, input: Tensor, addend: Tensor | None = None) -> Tensor:
+        return functional.dropout(input, self.p, self.training, self.inplace, generator=self.generator, addend=addend)
 
 
 class Dropout1d(_DropoutNd):
