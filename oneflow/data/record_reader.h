@@ -35,7 +35,7 @@ class RecordReader {
 
   // Any batch can be asked for, but only the one after the last has been read ahead. It blocks without the
   // host's lock.
-  Tensor read(int64_t batch);
+  Tensor read(int64_t number);
 
  private:
   class Prefetcher;

@@ -14,8 +14,8 @@ namespace {
 PyTypeObject* make_result_type(std::string_view function, std::span<const Result> results) {
   auto* fields = new PyStructSequence_Field[results.size() + 1]{};
   for (size_t i = 0; i < results.size(); ++i) fields[i].name = results[i].name.data();
-  const auto& name = immortal<std::string>(concat("oneflow.return_types.", function));
-  PyStructSequence_Desc description = {name.c_str(), nullptr, fields, static_cast<int>(results.size())};
+  const auto* name = new std::string(concat("oneflow.return_types.", function));
+  PyStructSequence_Desc description = {name->c_str(), nullptr, fields, static_cast<int>(results.size())};
   PyTypeObject* type = PyStructSequence_NewType(&description);
   if (type == nullptr) throw PythonError();
   return type;
