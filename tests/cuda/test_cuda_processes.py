@@ -118,6 +118,11 @@ def test_the_real_nvrtc_is_found_and_compiles_for_the_device(tmp_path):
     assert cubin.startswith(b"\x7fELF") and b"sm_90" in cubin
 
 
+def test_the_examples_in_the_manual():
+    command = [sys.executable, machine.ROOT / "tests/python/doc_examples.py", machine.ROOT / "docs/cuda.md"]
+    assert "skipped" not in subprocess.check_output(command, text=True, timeout=300)
+
+
 def test_switches_for_debugging():
     program = """
         x = flow.arange(3.0).cuda()

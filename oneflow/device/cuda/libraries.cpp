@@ -36,7 +36,7 @@ constexpr std::array<Source, 5> kSources = {{
      "Install release 580 or later of the driver; a container must also be given the GPU"},
     {"NVRTC", "libnvrtc.so.13", "nvidia/cu13/lib", "Run: pip install 'nvidia-cuda-nvrtc>=13,<14'"},
     {"cuBLAS", "libcublasLt.so.13", "nvidia/cu13/lib", "Run: pip install 'nvidia-cublas>=13.1,<14'"},
-    {"cuDNN", "libcudnn.so.9", "nvidia/cudnn/lib", "Run: pip install 'nvidia-cudnn-cu13>=9.19'"},
+    {"cuDNN", "libcudnn.so.9", "nvidia/cudnn/lib", "Run: pip install 'nvidia-cudnn-cu13>=9.19,<9.30'"},
     {"NCCL", "libnccl.so.2", "nvidia/nccl/lib", "Run: pip install 'nvidia-nccl-cu13>=2.28'"},
 }};
 

@@ -144,16 +144,6 @@ constexpr std::array kStatisticsParams = {
     Param{.name = "running_var", .type = ParamType::Tensor, .optional = true, .written = true},
     Param{.name = "momentum", .type = ParamType::Float}, Param{.name = "eps", .type = ParamType::Float}};
 
-constexpr OpDef kernel_op(std::string_view name, std::span<const Param> params,
-                          void (*kernel)(const Instruction&)) noexcept {
-  OpDef op{};
-  op.name = name;
-  op.params = params;
-  op.body = Body::Kernel;
-  op.kernel = kernel;
-  return op;
-}
-
 }  // namespace
 
 constinit const OpDef kCopyAll = kernel_op("copy_all", kCopyAllParams, copy_all);
