@@ -5,11 +5,11 @@
 #include "oneflow/kernels/portable/number.cuh"
 
 namespace oneflow::kernels {
+
 ONEFLOW_DECLARE_PER_ISA(template <class Rule> void update_stretch(const Rule& rule, float* const* scalars,
                                                                   const optimizers::Stretch& stretch))
-}  // namespace oneflow::kernels
 
-namespace oneflow::kernels::optimizers {
+namespace optimizers {
 
 template <class Rule>
 void apply_rule(const Rule& rule, const Operands& operands, Number<double> skip) {
@@ -28,4 +28,5 @@ void apply_rule(const Rule& rule, const Operands& operands, Number<double> skip)
   }
 }
 
-}  // namespace oneflow::kernels::optimizers
+}  // namespace optimizers
+}  // namespace oneflow::kernels

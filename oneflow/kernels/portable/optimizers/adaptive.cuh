@@ -109,7 +109,7 @@ struct Rprop : CountedSteps {
       size = size < lower ? lower : size;
       size = size > upper ? upper : size;
       previous = agreement < 0 ? T{0} : g;  // after a flip, the element rests for one step
-      parameter -= previous > 0 ? size : previous < 0 ? -size : T{0};
+      parameter -= (previous > 0 ? size : T{0}) - (previous < 0 ? size : T{0});
     }
 
     Gradient<T> gradient;
