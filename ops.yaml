@@ -2073,7 +2073,8 @@
   doc: The ``p``-norm distance between each row of ``x1`` and each row of ``x2``.
   samples: ["any(3, 4), any(2, 5, 4)", "any(30, 4), any(2, 4)", "any(3, 4), any(2, 4), 1.0", "any(3, 4), any(2, 3)",
             "any(2, 1, 18, 11), any(3, 5, 11), inf", "any(3, 9), any(6, 9), 1.5",
-            "matrix([1, 2], [1, 3]), matrix([1, 2]), 0.0", "any(2, 0), any(3, 0)"]
+            "matrix([1, 2], [1, 3]), matrix([1, 2]), 0.0", "any(2, 0), any(3, 0)",
+            "fixed(any(2, 17, 3)), fixed(any(2, 70, 3)), 1.0"]
 
 - op: row_distances
   sig: "(Tensor first, Tensor second, float p) -> Tensor"
@@ -2596,15 +2597,17 @@
         order = lexical_order(rows)
         rows = index_select(rows, 0, order)
     is_new = differs_from_previous(rows)
-    firsts = flatten(nonzero(is_new))
-    values = view(index_select(rows, 0, firsts), [firsts.numel, *items.shape[1:]])
-    inverse = new_empty(firsts, 0)
+    distinct = int(count_nonzero(is_new))
+    values = take_masked(rows, expand(unsqueeze(is_new, 1), rows.shape), distinct * rows.shape[1])
+    values = view(values, [distinct, *items.shape[1:]])
+    inverse = new_empty(order, 0)
     counts = inverse
     if return_inverse:
         inverse = cumsum(is_new, 0) - 1
         inverse = inverse if consecutive else scatter(order, 0, order, inverse)
         inverse = view(inverse, input.shape) if dim is None else inverse
     if return_counts:
+        firsts = flatten(find_true(is_new, distinct))
         counts = diff(firsts, append=new_full(firsts, 1, count))
     return values if dim is None else movedim(values, 0, dim), inverse, counts
   doc: The distinct elements or slices, which of them each one of the input is, and how often each occurs.
@@ -3530,7 +3533,7 @@
     assert n > 0 or total == 0, f"no runs cannot fill {total} places"
   whole: [n]
   doc: Runs that lie end to end up to ``ends``. Each starts with its element of ``firsts``, and goes on by ``step``.
-  tested_via: [repeated_places, tril_indices, pdist]
+  tested_via: [repeated_places, tril_indices]
 
 - op: flip
   sig: "(Tensor input, int[] dims) -> Tensor"
@@ -4271,9 +4274,20 @@
   composite: |
     assert mask.dtype == bool, f"mask must be bool, got {mask.dtype}"
     both = broadcast_tensors([input, mask])
-    return take_slices(flatten(both[0]), unbind(nonzero(flatten(both[1])), 1), 0, False)
+    return take_masked(both[0], both[1], int(count_nonzero(both[1])))
   doc: The elements where ``mask`` holds, as a vector.
-  samples: ["any(), mask(4)"]
+  samples: ["any(), mask(4)", "ints(), mask()"]
+
+- op: take_masked
+  sig: "(Tensor input, Tensor<bool> mask, int count) -> Tensor"
+  dtype: same
+  kernel: take_masked
+  dims: "*all, *all -> count"
+  whole: [all]
+  linear: [[input]]
+  grad: {input: "fill_masked(new_zeros(grad, input.shape), mask, grad)"}
+  doc: The first ``count`` elements where ``mask`` holds. Those that are missing are zero.
+  tested_via: [masked_select]
 
 - op: masked_scatter
   sig: "(Tensor input, Tensor mask, Tensor source) -> Tensor"
@@ -4293,10 +4307,7 @@
   linear: [[input, source]]
   grad:
     input: where(mask, 0, grad)
-    source: |
-      # Places before the first true one go to a spare total at the front.
-      totals = new_zeros(grad, source.numel + 1)
-      narrow(index_add_(totals, 0, cumsum(flatten(mask), 0), flatten(where(mask, grad, 0))), 0, 1, source.numel)
+    source: take_masked(grad, mask, source.numel)
   doc: "``masked_scatter`` for a mask of the input's shape."
   tested_via: [masked_scatter]
 
@@ -6825,9 +6836,25 @@
     (Tensor input, int[1] kernel_size, int[1]? stride=None, int[1] padding=0, int[1] dilation=1,
     bool ceil_mode=False) -> Tensor
   export: [function]
-  composite: max_pool1d_with_indices(input, kernel_size, stride, padding, dilation, ceil_mode)[0]
+  composite: |
+    check_batch_rank(input.shape, 1)
+    steps = [1, *(kernel_size if stride is None else stride)]
+    return squeeze(max_pool2d(unsqueeze(input, -2), [1, *kernel_size], steps, [0, *padding], [1, *dilation], ceil_mode), -2)
   doc: The largest element of each window.
   samples: ["any(2, 3, 7), 2"]
+
+- op: window_maxima
+  sig: "(Tensor input, int[2] kernel_size, int[2] stride, int[2] padding, int[2] dilation, bool ceil_mode) -> Tensor"
+  dtype: same
+  accepts: floating
+  kernel: window_maxima
+  widen: true
+  dims: "n c *size -> n c *pooled"
+  sizes: pooled = pooled_size(size, kernel_size, stride, padding, dilation, ceil_mode)
+  memory_format: [input]
+  grad: none
+  doc: "``max_pool2d`` without the indices that its gradient needs."
+  tested_via: [max_pool2d]
 
 - op: max_pool2d_with_indices
   sig: >-
@@ -6866,7 +6893,10 @@
     (Tensor input, int[2] kernel_size, int[2]? stride=None, int[2] padding=0, int[2] dilation=1,
     bool ceil_mode=False) -> Tensor
   export: [function]
-  composite: max_pool2d_with_indices(input, kernel_size, stride, padding, dilation, ceil_mode)[0]
+  composite: |
+    if input.ndim == 4 and is_floating(input.dtype) and not records_gradient([input]):
+        return window_maxima(input, kernel_size, kernel_size if stride is None else stride, padding, dilation, ceil_mode)
+    return max_pool2d_with_indices(input, kernel_size, stride, padding, dilation, ceil_mode)[0]
   doc: The largest element of each window.
   samples: ["any(2, 3, 6, 6), 2", "any(1, 2, 7, 8), [2, 3], 1, 1, 2", "any(1, 1, 4, 4), 2, 2, 2",
             "ints(1, 2, 5, 5), 3, 2, 1", "any(1, 2, 4, 4), 2, []"]
@@ -7908,10 +7938,9 @@
   composite: |
     count = input.shape[0]
     height = larger(smaller(most, count - 1), 0)
-    rows = arange(height, device=input.device)
-    total = height * count - height * (height + 1) // 2
-    places = spell_runs(cumsum(count - 1 - rows, 0), rows * (count + 1) + 1, 1, total)
-    return take(row_distances(narrow(input, 0, 0, height), input, p), places)
+    is_later = triu(ones([height, count], dtype=bool, device=input.device), 1)
+    distances = row_distances(narrow(input, 0, 0, height), input, p)
+    return take_masked(distances, is_later, height * count - height * (height + 1) // 2)
   doc: The distances from each of the first ``most`` rows to all rows after it.
   tested_via: [pdist]
 
@@ -8305,25 +8334,46 @@
   composite: |
     if input.ndim == 1 and target.shape == [1]:
         return nll_loss(input, squeeze(target), weight, size_average, ignore_index, reduce, reduction)
+    check_class_targets(input.shape, target.shape, target.dtype)
+    lift = input.ndim == 1
+    losses = pick_classes(unsqueeze(input, 0) if lift else input, cast(unsqueeze(target, 0) if lift else target, int64), ignore_index)
+    losses = squeeze(losses, 0) if lift else losses
     weights = target_weights(input, target, weight, ignore_index)
-    classes = class_dim(input.shape)
-    places = unsqueeze(where(target == ignore_index, 0, cast(target, int64)), classes)
-    picked = squeeze(gather(input, classes, places), classes)
-    return reduce_loss(where(target == ignore_index, 0, -picked * weights), reduction, size_average, reduce, weights)
+    return reduce_loss(losses if weight is None else losses * weights, reduction, size_average, reduce, weights)
   doc: Minus the log-probability that ``input`` gives to each target class.
   samples: ["any(), index(4, 3)", "any(2, 3, 4), index(3, 2, 4), fixed(positive(3)), ignore_index=1", "any(4), index(4)",
             "any(), indices(0, 4, 1)", "any(), index(4, 2)", "any(4), indices(1), reduction='none'"]
 
+- op: pick_classes
+  sig: "(Tensor input, Tensor<int64> target, int ignore_index) -> Tensor"
+  rewrite: |
+    # Neither widening a large input nor gathering a split one is worth it for a few of its elements.
+    if input.dtype != widened(input.dtype) or is_split(input, [1]):
+        kept = target != ignore_index
+        classes = take_slices(arange(input.shape[1]), [target * kept], 0, False)
+        return where(kept, -squeeze(gather(input, 1, unsqueeze(classes, 1)), 1), 0)
+  dtype: same
+  accepts: floating
+  kernel: pick_classes
+  dims: "n c *space, n *space -> n *space"
+  linear: [[input]]
+  grad:
+    input: |
+      kept = target != ignore_index
+      scatter_add_(new_zeros(grad, input.shape), 1, unsqueeze(target * kept, 1), unsqueeze(where(kept, -grad, 0), 1))
+  doc: Minus the element of each target's class, or 0 where it is ignored. Raises if a class does not exist.
+  tested_via: [nll_loss]
+
 - op: target_weights
   sig: "(Tensor input, Tensor target, Tensor? weight, int ignore_index) -> Tensor"
   composite: |
-    check_class_targets(input.shape, target.shape, target.dtype)
-    count = input.shape[class_dim(input.shape)]
     kept = target != ignore_index
-    table = ones(count, dtype=input.dtype) if weight is None else weight
-    assert table.shape == [count], f"weight must have shape [{count}], got {table.shape}"
-    return where(kept, take_slices(table, [where(kept, cast(target, int64), 0)], 0, False), 0)
-  doc: The weight of each target's class, or 0 where it is ignored. Raises if a class does not exist.
+    if weight is None:
+        return kept
+    count = input.shape[class_dim(input.shape)]
+    assert weight.shape == [count], f"weight must have shape [{count}], got {weight.shape}"
+    return where(kept, take_slices(weight, [cast(target, int64) * kept], 0, False), 0)
+  doc: The weight of each target's class, or 0 where it is ignored.
   tested_via: [nll_loss]
 
 - op: cross_entropy
@@ -8352,7 +8402,8 @@
     if is_floating(target.dtype):
         assert ignore_index < 0, f"probabilities have no class to ignore, got ignore_index {ignore_index}"
         assert target.shape == input.shape, f"probabilities must have the shape {input.shape}, got {target.shape}"
-        return reduce_loss(-sum(weighted * (target * (1 - label_smoothing) + evenly), classes), reduction, size_average, reduce)
+        shares = target if label_smoothing == 0 else target * (1 - label_smoothing) + evenly
+        return reduce_loss(-sum(weighted * shares, classes), reduction, size_average, reduce)
     loss = nll_loss(scores, target, weight, ignore_index=ignore_index, reduction="none")
     if label_smoothing > 0:
         loss = (1 - label_smoothing) * loss - where(target == ignore_index, 0, evenly * sum(weighted, classes))

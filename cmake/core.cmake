@@ -7,7 +7,7 @@ list(APPEND vector_sources ${GENERATED_LOOPS})
 
 # Their bodies vectorize only at -O3, and are so short that a loop across two cache lines costs half as much again.
 file(GLOB_RECURSE portable_sources CONFIGURE_DEPENDS oneflow/kernels/portable/*.cpp)
-set_source_files_properties(${portable_sources} PROPERTIES COMPILE_OPTIONS "-O3;-falign-loops=32")
+set_source_files_properties(${portable_sources} oneflow/kernels/host/masks.cpp PROPERTIES COMPILE_OPTIONS "-O3;-falign-loops=32")
 
 add_library(core OBJECT ${core_sources} ${GENERATED_OPS})
 add_dependencies(core generate)

@@ -137,3 +137,6 @@ def test_true_elements_are_found_in_order(shape, share):
     assert np.array_equal(flow.tensor(mask).nonzero().numpy(), expected)
     assert np.array_equal(flow._C.find_true(flow.tensor(mask), 20).numpy(), expected[:20])
     assert (flow._C.find_true(flow.tensor(mask), len(expected) + 3)[-3:] == -1).all()
+    numbers = np.arange(1, mask.size + 1).reshape(shape)
+    taken = flow._C.take_masked(flow.tensor(numbers), flow.tensor(mask), len(expected) + 2)
+    assert np.array_equal(taken.numpy(), [*numbers[mask], 0, 0])

@@ -1,7 +1,11 @@
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "oneflow/base/thread_pool.h"
+#include "oneflow/kernels/cpu/gemm/float64.h"
+#include "oneflow/kernels/cpu/gemm/pack.h"
+#include "oneflow/kernels/cpu/panel.h"
 #include "oneflow/kernels/cpu/simd_loop.h"
 #include "oneflow/kernels/cpu/simd_math.h"
 #include "oneflow/kernels/view.h"
@@ -12,6 +16,7 @@ namespace {
 // A task pairs so many rows of the first matrix, which stay in cache, with all of the second, a few at a time.
 constexpr int64_t kBand = 16;
 constexpr int64_t kAtOnce = 4;
+constexpr int64_t kShortLength = 128;
 
 // A norm folds term(difference) with combine(), from zero on, and finishes with root().
 template <class T, class Term, class Combine, class Root>
@@ -30,6 +35,27 @@ template <class T, class Term, class Combine, class Root>
       T results[kAtOnce];
       for (int64_t i = 0; i < kAtOnce; ++i) results[i] = root(fold_lanes(totals[i], combine));
       for (int64_t i = 0; i < count; ++i) out[row * others + other + i] = results[i];
+    }
+  }
+}
+
+// The same for short rows, which would spend most of their time on folding lanes. Here each lane has its own partner,
+// from `second` transposed and padded.
+template <class T, class Term, class Combine, class Root>
+[[gnu::flatten]] void measure_short_band(const T* first, int64_t rows, const Panel<T>& second, int64_t others,
+                                         int64_t length, T* out, Term term, Combine combine, Root root) {
+  constexpr int64_t kPartners = kAtOnce * kLanes<T>;
+  for (int64_t other = 0; other < others; other += kPartners) {
+    for (int64_t row = 0; row < rows; ++row) {
+      Vec<T> totals[kAtOnce] = {};
+      for (int64_t k = 0; k < length; ++k) {
+        for (int64_t i = 0; i < kAtOnce; ++i) {
+          totals[i] = combine(totals[i], term(first[row * length + k] - second.vector(k, other + i * kLanes<T>)));
+        }
+      }
+      T results[kPartners];
+      std::memcpy(results, totals, sizeof(results));
+      std::transform(results, results + std::min(kPartners, others - other), out + row * others + other, root);
     }
   }
 }
@@ -57,15 +83,22 @@ void row_distances(const View& first, const View& second, double p, const View& 
   const int64_t bands = ceil_div(rows, kBand);
   const int64_t tasks = out.numel() / (rows * others) * bands;
   visit_floating(out.dtype, [&]<class T> {
+    const bool are_short = length <= kShortLength && others >= kAtOnce * kLanes<T> && rows >= kBand;
     parallel_for(tasks, grain_for(std::min(rows, kBand) * others * (length + 1)), [&](int64_t begin, int64_t end) {
+      const Panel<T> transposed(are_short ? length : 0, round_up(others, kAtOnce * kLanes<T>));
       for (int64_t task = begin; task < end; ++task) {
         const int64_t matrix = task / bands;
         const int64_t start = task % bands * kBand;
-        const int64_t row = matrix * rows + start;
+        const int64_t count = std::min(kBand, rows - start);
+        const T* band = first.data<T>() + (matrix * rows + start) * length;
+        const T* partners = second.data<T>() + matrix * others * length;
+        T* distances = out.data<T>() + (matrix * rows + start) * others;
+        if (are_short && (task == begin || start == 0)) {
+          copy_matrix(length, others, Matrix<const T>{partners, 1, length}, transposed.matrix());
+        }
         with_norm(static_cast<T>(p), [&](auto... norm) {
-          measure_band(first.data<T>() + row * length, std::min(kBand, rows - start),
-                       second.data<T>() + matrix * others * length, others, length, out.data<T>() + row * others,
-                       norm...);
+          if (are_short) return measure_short_band(band, count, transposed, others, length, distances, norm...);
+          measure_band(band, count, partners, others, length, distances, norm...);
         });
       }
     });

@@ -100,6 +100,18 @@ struct FindTrue : CountTruths {
   int64_t shape[64];
 };
 
+// The nth true element is the result's nth.
+template <class T>
+struct TakeMasked : CountTruths {
+  void write(int64_t at, State seen) const {
+    if (mask[at] != 0 && seen <= count) out[seen - 1] = input[at];
+  }
+
+  const T* input;
+  int64_t count;
+  T* out;
+};
+
 // The nth true element takes the source's nth.
 template <class T>
 struct FillMasked : CountTruths {

@@ -131,6 +131,14 @@ void scatter_product(const View& input, int64_t dim, const View& index, const Vi
   visit_dtype(out.dtype, [&]<class T> { pair_elements<T>(out, dim, index, src, Multiply{}); });
 }
 
+void pick_classes(const View& input, const View& target, int64_t ignore_index, const View& out) {
+  const Positions targets = positions_in<ErrorKind::IndexError>(input, 1, target);
+  const int64_t places = out.numel() / out.size(0);
+  visit_floating(out.dtype, [&]<class T> {
+    for_each(out.numel(), PickClasses<T>{input.data<T>(), targets, ignore_index, places, out.data<T>()}, {.cost = 4});
+  });
+}
+
 void count_positions(const View& input, const View& weights, int64_t /*length*/, DType /*dtype*/, const View& out) {
   const Positions positions = positions_in<ErrorKind::RuntimeError>(out, 0, input);
   fill(out, 0);

@@ -169,6 +169,26 @@ struct PairElements {
   Strided beside;
 };
 
+// The input is batch x classes x places, and the rest are batch x places.
+template <class T>
+struct PickClasses {
+  static constexpr const char* kHeader = __FILE__;
+
+  void operator()(int64_t i) const {
+    const int64_t target = targets.data[i];
+    int64_t sample = i;
+    const int64_t place = places.peel(sample);
+    const bool counts = target != ignored && targets.check(target);
+    out[i] = counts ? -input[(sample * targets.size + target) * places + place] : T{0};
+  }
+
+  const T* input;
+  Positions targets;
+  int64_t ignored;
+  Divisor places;
+  T* out;
+};
+
 template <class T>
 struct CountPositions {
   static constexpr const char* kHeader = __FILE__;

@@ -87,6 +87,11 @@ void max_pool2d(const View& input, Ints kernel_size, Ints stride, Ints padding, 
   take_maxima(sliding(input, out, kernel_size, stride, padding, dilation), input, out, indices);
 }
 
+void window_maxima(const View& input, Ints kernel_size, Ints stride, Ints padding, Ints dilation, bool /*ceil_mode*/,
+                   const View& out) {
+  take_maxima(sliding(input, out, kernel_size, stride, padding, dilation), input, out, {});
+}
+
 void adaptive_max_pool2d(const View& input, Ints /*output_size*/, const View& out, const View& indices) {
   take_maxima(adaptive(input, out), input, out, indices);
 }

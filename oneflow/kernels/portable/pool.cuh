@@ -65,7 +65,7 @@ struct MaxPool {
       }
     }
     out[i] = largest;
-    indices[i] = winner;
+    if (indices != nullptr) indices[i] = winner;
   }
 
   Pooling<Windows> pooling;

@@ -47,6 +47,13 @@ void find_true(const View& mask, int64_t count, const View& out) {
   scan({1, mask.numel(), 1}, fold);
 }
 
+void take_masked(const View& input, const View& mask, int64_t count, const View& out) {
+  fill(out, 0);
+  visit_bits(out.dtype, [&]<class T> {
+    scan({1, mask.numel(), 1}, TakeMasked<T>{{mask.data<uint8_t>()}, input.data<T>(), count, out.data<T>()});
+  });
+}
+
 void fill_masked(const View& input, const View& mask, const View& source, const View& out) {
   const Fault fault = make_fault("mask has more places to fill than source's {} elements");
   visit_bits(out.dtype, [&]<class T> {

@@ -62,10 +62,12 @@ struct Maxima {
     value = wins ? candidate : value;
   }
 
+  // The indices may be null.
   template <class Lanes>
-  void store(Lanes lanes, T* out, int64_t* indices) const {
-    lanes.store(out, value);
-    for (int64_t lane = 0; lane < lanes.count; ++lane) indices[lanes.start + lane] = index[lane];
+  void store(Lanes lanes, int64_t offset, T* out, int64_t* indices) const {
+    lanes.store(out + offset, value);
+    if (indices == nullptr) return;
+    for (int64_t lane = 0; lane < lanes.count; ++lane) indices[offset + lanes.start + lane] = index[lane];
   }
 };
 
@@ -102,7 +104,7 @@ struct MaxPool {
             maxima.offer(lanes.load(pixels + pixel * depth), Integers{} + static_cast<Integer>(pixel), ~Integers{});
           }
         }
-        maxima.store(lanes, out + column * depth, indices + column * depth);
+        maxima.store(lanes, column * depth, out, indices);
       });
     }
   }
@@ -128,6 +130,17 @@ struct MaxPool {
   static void slide(Axis down, Axis across, int64_t row, int64_t windows, int64_t origin, LoadTap load_tap, T* out,
                     int64_t* indices) {
     const Interval rows = down.taps(row, row);
+    if (indices == nullptr && across.padding == 0 && across.reach(windows) < across.size) {
+      return cover_with_vectors<T>(0, windows, [&](auto lanes) {
+        Maxima<T> maxima;
+        for (int64_t i = rows.end - 1; i >= rows.begin; --i) {
+          const int64_t start = origin + down.position(row, i) * across.size + across.position(lanes.start, 0);
+          for (int64_t j = across.kernel - 1; j >= 0; --j)
+            maxima.offer(load_tap(start + j * across.dilation), {}, ~Integers{});
+        }
+        lanes.store(out, maxima.value);
+      });
+    }
     const Integers lane_offsets = lane_numbers<T>() * static_cast<Integer>(across.stride);
     cover_with_vectors<T>(0, windows, [&](auto lanes) {
       const Interval columns = across.taps(lanes.start, lanes.start + lanes.count - 1);
@@ -141,7 +154,7 @@ struct MaxPool {
                        (column >= 0) & (column < static_cast<Integer>(across.size)));
         }
       }
-      maxima.store(lanes, out, indices);
+      maxima.store(lanes, 0, out, indices);
     });
   }
 
@@ -189,10 +202,15 @@ void max_pool2d(const View& input, Ints kernel_size, Ints stride, Ints padding, 
       for (int64_t i = begin; i < end; ++i) {
         const auto pool_row = shapes.full.depth == 1 ? &MaxPool<T>::pool_plane : &MaxPool<T>::pool_pixels;
         (pool.*pool_row)(i / shapes.pooled.height, i % shapes.pooled.height, out.data<T>() + i * row_size,
-                         indices.data<int64_t>() + i * row_size);
+                         indices ? indices.data<int64_t>() + i * row_size : nullptr);
       }
     });
   });
+}
+
+void window_maxima(const View& input, Ints kernel_size, Ints stride, Ints padding, Ints dilation, bool ceil_mode,
+                   const View& out) {
+  max_pool2d(input, kernel_size, stride, padding, dilation, ceil_mode, out, {});
 }
 
 void max_pool2d_backward(const View& grad, const View& indices, Ints /*input_size*/, const View& out) {
