@@ -84,7 +84,7 @@ def chart(rows: Rows) -> str:
     width, height = left + span + 50, bottom + 10
     parts = [box(0, 0, width, height, "white"), text(left, 18, "Times as fast (log scale)")]
     for index, (mode, colour) in enumerate(COLOURS.items()):
-        x = left + span - 310 + 175 * index
+        x = left + span - 330 + 200 * index
         parts += [box(x, 9, 10, 10, colour), text(x + 14, 18, f"{mode}, against PyTorch's {RIVALS[mode]}")]
     for tick in (2.0**power for power in range(low, high + 1)):
         parts.append(box(x_of(tick), top - 6, 1, bottom - top + 6, "#444" if tick == 1 else "#ddd"))
