@@ -12,7 +12,7 @@
 
 #include "oneflow/kernels/cpu/conv/algorithms.h"
 #include "oneflow/kernels/cpu/gemm/paired.h"
-#include "oneflow/kernels/cpu/simd_math.h"
+#include "oneflow/kernels/cpu/simd/math.h"
 #include "oneflow/kernels/map_chain.h"
 
 // No product here has an epilogue, and these would bring in every generated loop.

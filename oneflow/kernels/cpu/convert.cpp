@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "oneflow/kernels/cpu/simd.h"
+#include "oneflow/kernels/cpu/simd/vector.h"
 #include "oneflow/kernels/loops.h"
 
 namespace oneflow::kernels::ONEFLOW_ISA {

@@ -6,8 +6,8 @@
 #include "oneflow/kernels/cpu/gemm/float64.h"
 #include "oneflow/kernels/cpu/gemm/pack.h"
 #include "oneflow/kernels/cpu/panel.h"
-#include "oneflow/kernels/cpu/simd_loop.h"
-#include "oneflow/kernels/cpu/simd_math.h"
+#include "oneflow/kernels/cpu/simd/loop.h"
+#include "oneflow/kernels/cpu/simd/math.h"
 #include "oneflow/kernels/view.h"
 
 namespace oneflow::kernels::ONEFLOW_ISA {

@@ -4,11 +4,11 @@
 #include <limits>
 #include <utility>
 
-#include "oneflow/kernels/cpu/simd.h"
-#include "oneflow/kernels/cpu/simd_arcs.h"
-#include "oneflow/kernels/cpu/simd_erf.h"
-#include "oneflow/kernels/cpu/simd_loop.h"
-#include "oneflow/kernels/cpu/simd_special.h"
+#include "oneflow/kernels/cpu/simd/arcs.h"
+#include "oneflow/kernels/cpu/simd/erf.h"
+#include "oneflow/kernels/cpu/simd/loop.h"
+#include "oneflow/kernels/cpu/simd/special.h"
+#include "oneflow/kernels/cpu/simd/vector.h"
 #include "oneflow/kernels/loops.h"
 
 // What the generated `map` and `reduce` formulas are made of, and the loops that run them.
@@ -54,7 +54,7 @@ inline HalfBits sign_of(HalfBits x) {
 }
 inline HalfBits operator-(HalfBits x) { return x ^ HalfBits::Sign; }
 
-// The functions of simd_math.h that make sense for these too.
+// The functions of simd/math.h that make sense for these too.
 namespace math {
 
 inline HalfBits abs(HalfBits x) { return x ^ sign_of(x); }

@@ -3,8 +3,8 @@
 #include <string_view>
 
 #include "oneflow/base/thread_pool.h"
-#include "oneflow/kernels/cpu/simd_exact.h"
-#include "oneflow/kernels/cpu/simd_loop.h"
+#include "oneflow/kernels/cpu/simd/exact.h"
+#include "oneflow/kernels/cpu/simd/loop.h"
 #include "oneflow/kernels/portable/grid_sample.h"
 
 // The portable body takes one point at a time. This has a point in each lane.

@@ -3,7 +3,7 @@
 
 #include "oneflow/base/thread_pool.h"
 #include "oneflow/kernels/cpu/gemm/small.h"
-#include "oneflow/kernels/cpu/simd_math.h"
+#include "oneflow/kernels/cpu/simd/math.h"
 #include "oneflow/kernels/scratch.h"
 #include "oneflow/kernels/view.h"
 

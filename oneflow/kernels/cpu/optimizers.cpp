@@ -1,7 +1,7 @@
 #include <utility>
 
-#include "oneflow/kernels/cpu/simd_exact.h"
-#include "oneflow/kernels/cpu/simd_loop.h"
+#include "oneflow/kernels/cpu/simd/exact.h"
+#include "oneflow/kernels/cpu/simd/loop.h"
 #include "oneflow/kernels/host/stretches.h"
 #include "oneflow/kernels/portable/optimizers/adam.cuh"
 #include "oneflow/kernels/portable/optimizers/adaptive.cuh"

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "oneflow/kernels/cpu/gemm.h"
-#include "oneflow/kernels/cpu/simd.h"
+#include "oneflow/kernels/cpu/simd/vector.h"
 #include "oneflow/kernels/scratch.h"
 
 namespace oneflow::kernels::ONEFLOW_ISA {

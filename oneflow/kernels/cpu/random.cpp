@@ -4,9 +4,9 @@
 
 #include "oneflow/base/philox.h"
 #include "oneflow/base/thread_pool.h"
-#include "oneflow/kernels/cpu/simd.h"
-#include "oneflow/kernels/cpu/simd_math.h"
-#include "oneflow/kernels/cpu/simd_philox.h"
+#include "oneflow/kernels/cpu/simd/math.h"
+#include "oneflow/kernels/cpu/simd/philox.h"
+#include "oneflow/kernels/cpu/simd/vector.h"
 #include "oneflow/kernels/view.h"
 
 // Element i of a random tensor is made from word i of its op's bits, whatever the threads and the instruction set.

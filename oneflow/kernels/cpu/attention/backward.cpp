@@ -1,5 +1,5 @@
 #include "oneflow/kernels/cpu/attention/scores.h"
-#include "oneflow/kernels/cpu/simd_math.h"
+#include "oneflow/kernels/cpu/simd/math.h"
 
 namespace oneflow::kernels::ONEFLOW_ISA {
 namespace {

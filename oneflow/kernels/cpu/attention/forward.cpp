@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "oneflow/kernels/cpu/simd_loop.h"
-#include "oneflow/kernels/cpu/simd_math.h"
+#include "oneflow/kernels/cpu/simd/loop.h"
+#include "oneflow/kernels/cpu/simd/math.h"
 
 namespace oneflow::kernels::ONEFLOW_ISA {
 namespace {

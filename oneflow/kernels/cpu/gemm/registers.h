@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "oneflow/kernels/cpu/simd.h"
+#include "oneflow/kernels/cpu/simd/vector.h"
 
 // Small arrays of vectors that are meant to live in registers. They do so only if every index is a constant.
 namespace oneflow::kernels::ONEFLOW_ISA {

@@ -5,7 +5,7 @@
 #include "oneflow/base/shape.h"
 #include "oneflow/kernels/cpu/gemm.h"
 #include "oneflow/kernels/cpu/gemm/prefetch.h"
-#include "oneflow/kernels/cpu/simd.h"
+#include "oneflow/kernels/cpu/simd/vector.h"
 
 namespace oneflow::kernels::ONEFLOW_ISA {
 

@@ -4,7 +4,7 @@
 
 #include "oneflow/base/thread_pool.h"
 #include "oneflow/kernels/cpu/norm/moments.h"
-#include "oneflow/kernels/cpu/simd_loop.h"
+#include "oneflow/kernels/cpu/simd/loop.h"
 #include "oneflow/kernels/view.h"
 
 namespace oneflow::kernels::ONEFLOW_ISA {

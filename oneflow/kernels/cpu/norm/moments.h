@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "oneflow/kernels/cpu/simd.h"
+#include "oneflow/kernels/cpu/simd/vector.h"
 
 namespace oneflow::kernels::ONEFLOW_ISA {
 

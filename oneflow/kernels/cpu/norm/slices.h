@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "oneflow/base/thread_pool.h"
-#include "oneflow/kernels/cpu/simd_loop.h"
+#include "oneflow/kernels/cpu/simd/loop.h"
 #include "oneflow/kernels/view.h"
 
 // The slices of a contiguous tensor along one dimension, in two shapes that offer the same passes. A pass calls

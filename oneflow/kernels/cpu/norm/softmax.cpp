@@ -3,7 +3,7 @@
 
 #include "oneflow/base/thread_pool.h"
 #include "oneflow/kernels/cpu/norm/slices.h"
-#include "oneflow/kernels/cpu/simd_math.h"
+#include "oneflow/kernels/cpu/simd/math.h"
 #include "oneflow/kernels/view.h"
 
 namespace oneflow::kernels::ONEFLOW_ISA {

@@ -3,7 +3,7 @@
 
 #include "oneflow/base/thread_pool.h"
 #include "oneflow/kernels/cpu/pool/images.h"
-#include "oneflow/kernels/cpu/simd_loop.h"
+#include "oneflow/kernels/cpu/simd/loop.h"
 #include "oneflow/kernels/scratch.h"
 #include "oneflow/kernels/view.h"
 

@@ -4,7 +4,7 @@
 
 #include "oneflow/base/thread_pool.h"
 #include "oneflow/kernels/cpu/pool/images.h"
-#include "oneflow/kernels/cpu/simd_loop.h"
+#include "oneflow/kernels/cpu/simd/loop.h"
 #include "oneflow/kernels/view.h"
 
 // Unlike the portable bodies, these take a vector of windows at a time.
@@ -136,7 +136,7 @@ struct MaxPool {
         for (int64_t i = rows.end - 1; i >= rows.begin; --i) {
           const int64_t start = origin + down.position(row, i) * across.size + across.position(lanes.start, 0);
           for (int64_t j = across.kernel - 1; j >= 0; --j)
-            maxima.offer(load_tap(start + j * across.dilation), {}, ~Integers{});
+            maxima.offer(load_tap(start + j * across.dilation), Integers{}, ~Integers{});
         }
         lanes.store(out, maxima.value);
       });

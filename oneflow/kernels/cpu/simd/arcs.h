@@ -2,9 +2,9 @@
 
 #include <numbers>
 
-#include "oneflow/kernels/cpu/simd_math.h"
+#include "oneflow/kernels/cpu/simd/math.h"
 
-// The inverse trigonometric functions, on the terms of simd_math.h.
+// The inverse trigonometric functions, on the terms of simd/math.h.
 namespace oneflow::kernels::ONEFLOW_ISA::math {
 
 namespace detail {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "oneflow/kernels/cpu/simd.h"
+#include "oneflow/kernels/cpu/simd/vector.h"
 
 // Loops over arrays of any length. Their bodies are generic in `lanes`, which says where to load and store, so that one
 // body serves both the whole vectors and the ragged end.

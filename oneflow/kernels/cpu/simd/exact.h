@@ -10,7 +10,7 @@
 #include <emmintrin.h>
 #endif
 
-#include "oneflow/kernels/cpu/simd.h"
+#include "oneflow/kernels/cpu/simd/vector.h"
 
 // The part of the vector math that needs no approximation: signs, square roots and rounding to integers.
 namespace oneflow::kernels::ONEFLOW_ISA::math {

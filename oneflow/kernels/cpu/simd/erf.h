@@ -3,9 +3,9 @@
 #include <bit>
 #include <limits>
 
-#include "oneflow/kernels/cpu/simd_math.h"
+#include "oneflow/kernels/cpu/simd/math.h"
 
-// The relatives of the error function, and its double version, on the terms of simd_math.h but within about 4 ulp.
+// The relatives of the error function, and its double version, on the terms of simd/math.h but within about 4 ulp.
 namespace oneflow::kernels::ONEFLOW_ISA::math {
 
 namespace detail {

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "oneflow/kernels/cpu/simd_math.h"
+#include "oneflow/kernels/cpu/simd/math.h"
 #include "oneflow/kernels/portable/special_functions.h"
 #include "oneflow/kernels/series.cuh"
 
-// The vector functions that only formulas need, on the terms of simd_math.h. The float versions are within about 4 ulp.
+// The vector functions that only formulas need, on the terms of simd/math.h. The float versions are within about 4 ulp.
 namespace oneflow::kernels::ONEFLOW_ISA::math {
 
 namespace detail {

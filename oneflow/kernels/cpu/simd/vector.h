@@ -10,7 +10,11 @@
 #include <immintrin.h>
 #endif
 
-// Every file in this folder is compiled once per instruction set, with ONEFLOW_ISA naming its namespace. Nothing
+#if !__has_builtin(__builtin_shufflevector)  // GCC 11, which takes the lanes as a vector
+#define __builtin_shufflevector(a, b, ...) __builtin_shuffle(a, b, decltype((a) == (b)){__VA_ARGS__})
+#endif
+
+// Every file in kernels/cpu is compiled once per instruction set, with ONEFLOW_ISA naming its namespace. Nothing
 // here may run at load time, when the CPU has not been asked yet what it supports.
 namespace oneflow::kernels::ONEFLOW_ISA {
 
@@ -63,11 +67,12 @@ inline void store(T* target, Vec<T> vector) {
 // Reads the first `count` lanes, from none to all, and zeroes the rest.
 template <class T>
 inline Vec<T> load_first(const T* source, int64_t count) {
-  static_assert(sizeof(T) % sizeof(float) == 0);
+  static_assert(sizeof(T) == 4 || sizeof(T) == 8);
+  [[maybe_unused]] const auto floats = static_cast<int32_t>(sizeof(T) == 8 ? 2 * count : count);
 #ifdef __AVX512F__
-  return std::bit_cast<Vec<T>>(_mm512_maskz_loadu_ps((1U << count * (sizeof(T) / sizeof(float))) - 1, source));
+  return std::bit_cast<Vec<T>>(_mm512_maskz_loadu_ps((1U << floats) - 1, source));
 #elif defined(__AVX2__)
-  const auto wanted = Vec<int32_t>{0, 1, 2, 3, 4, 5, 6, 7} < static_cast<int32_t>(count * (sizeof(T) / sizeof(float)));
+  const auto wanted = Vec<int32_t>{0, 1, 2, 3, 4, 5, 6, 7} < floats;
   return std::bit_cast<Vec<T>>(_mm256_maskload_ps(reinterpret_cast<const float*>(source), __m256i(wanted)));
 #else
   Vec<T> vector{};

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "oneflow/base/philox.h"
-#include "oneflow/kernels/cpu/simd_exact.h"
+#include "oneflow/kernels/cpu/simd/exact.h"
 
 namespace oneflow::kernels::ONEFLOW_ISA {
 

@@ -6,9 +6,9 @@
 #include <limits>
 #include <numbers>
 
-#include "oneflow/kernels/cpu/simd.h"
-#include "oneflow/kernels/cpu/simd_doubles.h"
-#include "oneflow/kernels/cpu/simd_exact.h"
+#include "oneflow/kernels/cpu/simd/doubles.h"
+#include "oneflow/kernels/cpu/simd/exact.h"
+#include "oneflow/kernels/cpu/simd/vector.h"
 
 // The C library's functions, for Vec<float> and Vec<double>, with its results for NaN, infinities and signed zeros.
 // The float versions are within about 2 ulp. Their polynomials are minimax fits on the range given beside them.

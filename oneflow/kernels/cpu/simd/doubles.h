@@ -3,7 +3,7 @@
 #include <array>
 #include <numbers>
 
-#include "oneflow/kernels/cpu/simd_exact.h"
+#include "oneflow/kernels/cpu/simd/exact.h"
 
 // The commonest functions for Vec<double>, within about 2 ulp, by Taylor series on a reduced range. They are not
 // inlined, which keeps the kernels that call them quick to compile.
