@@ -53,7 +53,8 @@ class Adafactor(Optimizer):
             store(state["step"], state["step"] + 1, skip)
             step = state["step"].double()
             floor = oneflow.finfo(param.dtype).eps if least_divisor is None else least_divisor
-            variance = _estimate_variance(state, grad, step ** group["beta2_decay"], floor, skip)
+            share = (step.log() * group["beta2_decay"]).exp()  # ** rounds some numbers unlike a graph's tensors
+            variance = _estimate_variance(state, grad, share, floor, skip)
             direction = grad / variance.sqrt().clamp_min(floor)
             length = _root_mean_square(param).clamp_min(least_size) * step.rsqrt().clamp_max(group["lr"])
             length = length / (_root_mean_square(direction) / group["d"]).clamp_min(1)
