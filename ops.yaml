@@ -2062,6 +2062,8 @@
         multiply = larger(x1.shape[-2], x2.shape[-2]) > 25
     elif not multiply and compute_mode != "donot_use_mm_for_euclid_dist":
         raise ValueError(f"unknown compute_mode '{compute_mode}'")
+    if x1.shape[-1] == 0:
+        return x1 @ transpose_matrices(x2)
     if p != 2 or not multiply:
         batch = broadcast_shapes(x1.shape[:-2], x2.shape[:-2])
         return row_distances(expand(x1, [*batch, -1, -1]), expand(x2, [*batch, -1, -1]), p)
@@ -4181,12 +4183,36 @@
     at = wrap_dim(dim, input.ndim)
     shape = picked_shape(input.shape, [index.numel], at, 1) if input.ndim > 0 else input.shape
     assert source.shape == shape, f"source must have shape {shape}, got {source.shape}"
+    if input.ndim > 0 and input.dtype in (float32, float64) and is_local(input.device):
+        picks = flatten(index)
+        if reduce == "mean":
+            totals = index_add(input if include_self else index_fill(input, at, picks, 0), at, picks, source)
+            counts = index_add_(new_full(input, input.shape[at], include_self), 0, picks, new_ones(input, picks.numel))
+            return totals / view(clamp_min(counts, 1), [input.shape[d] if d == at else 1 for d in range(input.ndim)])
+        if reduce in ("prod", "amax", "amin") and not records_gradient([input, source]):
+            identity = 1.0 if reduce == "prod" else -inf if reduce == "amax" else inf
+            start = clone(input) if include_self else index_fill(input, at, picks, identity)
+            return fold_slices_(start, cast(picks, int64), source, at, reduce)
     places = expand(reshape(index, [shape[d] if d == at else 1 for d in range(input.ndim)]), shape)
     return scatter_reduce(input, dim, places, source, reduce, include_self=include_self)
   doc: "``scatter_reduce`` of whole slices, of which ``index`` has the places along ``dim``."
   samples: ["any(3, 4), 0, index(3, 5), any(5, 4), 'mean'", "any(3, 4), 1, indices(2, 2), any(3, 2), 'prod'",
             "any(3, 4), 0, indices(1, 1), any(2, 4), 'amax', include_self=False",
-            "any(3, 4), 0, indices(1), any(2, 4), 'amin'"]
+            "any(3, 4), 0, indices(1), any(2, 4), 'amin'", "any(3, 4), 1, index(4, 3), any(3, 3), 'mean', include_self=False",
+            "any(3, 4), 0, indices(2, 0, 2), any(3, 4), 'prod', include_self=False"]
+
+- op: fold_slices_
+  sig: "(Tensor! input, Tensor<int64> index, Tensor values, int dim, str reduce) -> input"
+  check: |
+    assert 0 <= dim < input.ndim, f"dimension {dim} is out of range for shape {input.shape}"
+  dtype: same
+  accepts: floating
+  kernel: fold_slices
+  dims: "*rest size@dim, picks, *rest picks@dim ->"
+  strided: [input]
+  grad: none
+  doc: Multiplies slices by ``values`` if ``reduce`` is ``"prod"``, and otherwise keeps the extremes.
+  tested_via: [index_reduce]
 
 - op: scatter_extreme
   sig: "(Tensor input, int dim, Tensor<int64> index, Tensor src, bool largest, bool include_self) -> Tensor"
@@ -4593,9 +4619,17 @@
         return hann_window(window_length, dtype=dtype, device=device)
     result = default_dtype() if dtype is None else dtype
     assert is_floating(result), f"expected a floating dtype, got {result}"
-    return 1 - abs(linspace(-1, 1 - 2 / window_length if periodic else 1, window_length, dtype=result, device=device))
+    return tent(linspace(-1, 1 - 2 / window_length if periodic else 1, window_length, dtype=result, device=device))
   doc: A triangle.
   samples: ["6", "5, False, dtype=float64", "1"]
+
+- op: tent
+  sig: "(Tensor input) -> Tensor"
+  dtype: floating
+  map: out = 1 - abs(input)
+  grad: {input: -grad * sign(input)}
+  doc: One minus the absolute value.
+  tested_via: [bartlett_window]
 
 - op: kaiser_window
   sig: "(int window_length, bool periodic=True, float beta=12.0, *, DType? dtype=None, Device? device=None) -> Tensor"
@@ -5065,11 +5099,15 @@
     right = movedim(other, other_dims, range(len(other_dims)))
     rows = left.shape[:left.ndim - count]
     assert count == len(other_dims), f"the lists of dimensions {input_dims} and {other_dims} differ in length"
-    shared = broadcast_shapes(left.shape[left.ndim - count:], right.shape[:count])
+    broadcast_shapes(left.shape[left.ndim - count:], right.shape[:count])
+    # A factor that is the same along a dimension comes out of the sum.
+    for d in range(count):
+        if left.shape[d - count] == 1 and right.shape[d] != 1:
+            right = sum(right, d, True, dtype=right.dtype)
+        elif right.shape[d] == 1 and left.shape[d - count] != 1:
+            left = sum(left, d - count, True, dtype=left.dtype)
     columns = right.shape[count:]
-    depth = product(shared)
-    left = expand(left, [*rows, *shared])
-    right = expand(right, [*shared, *columns])
+    depth = product(right.shape[:count])
     flat = matrix_product(reshape(left, [product(rows), depth]), reshape(right, [depth, product(columns)]))
     return view(flat, [*rows, *columns])
   doc: Sums the products over pairs of dimensions.
@@ -5806,6 +5844,8 @@
   autocast: float32
   composite: |
     assert mode in ("reduced", "complete", "r"), f"mode must be 'reduced', 'complete' or 'r', got '{mode}'"
+    if mode == "r" and not records_gradient([input]):
+        return new_empty(input, 0), upper_factor(input)
     q, r = orthogonalize(input, mode == "complete")
     return (new_empty(input, 0), r) if mode == "r" else (q, r)
   doc: |
@@ -5820,6 +5860,20 @@
   composite: orthogonalize(input, not some)
   doc: The old form of ``linalg.qr``. Without ``some``, it is complete.
   samples: ["any(4, 3)", "any(2, 3), False"]
+
+- op: upper_factor
+  sig: "(Tensor input) -> Tensor"
+  dtype: same
+  accepts: floating
+  kernel: upper_factor
+  on_host: true
+  widen: true
+  dims: "*batch m n -> *batch k n"
+  whole: [m, n]
+  sizes: k = smaller(m, n)
+  grad: none
+  doc: The ``R`` of the QR decomposition, without the work for ``Q``.
+  tested_via: [linalg_qr]
 
 - op: orthogonalize
   sig: "(Tensor input, bool complete) -> (Tensor q, Tensor r)"

@@ -30,7 +30,8 @@ using Dgemm = void(int order, int a_form, int b_form, int m, int n, int k, doubl
 
 // Every caller holds a seat. OpenBLAS has buffers for only so many, and a fork takes all the seats, so that the child
 // never inherits one of the library's locks.
-std::array<std::mutex, 64> seats;
+struct alignas(64) Seat : std::mutex {};  // a cache line each
+std::array<Seat, 64> seats;
 
 std::string library_path() {
   Dl_info self{};

@@ -140,3 +140,9 @@ def test_true_elements_are_found_in_order(shape, share):
     numbers = np.arange(1, mask.size + 1).reshape(shape)
     taken = flow._C.take_masked(flow.tensor(numbers), flow.tensor(mask), len(expected) + 2)
     assert np.array_equal(taken.numpy(), [*numbers[mask], 0, 0])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int64"])
+def test_threads_share_the_sort_of_one_long_line(dtype):
+    array = (np.random.default_rng(0).normal(size=200_000) * 1000).round().astype(dtype) + 0
+    assert np.array_equal(flow.tensor(array).argsort().numpy(), array.argsort(kind="stable"))

@@ -64,12 +64,19 @@ void sort_places(Keyed* items, Keyed* spare, int64_t count, int64_t first, int64
   for (int64_t i = 0; i < count; ++i) spare[cursors[bucket_of(items[i].key)]++] = items[i];
   std::copy_n(spare, count, items);
 
-  for (int64_t begin = 0; const int64_t end : cursors) {
-    if (end - begin > 1 && begin < last && first < end) {
-      sort_places(items + begin, spare + begin, end - begin, first - begin, last - begin);
+  const auto sort_buckets = [&](int64_t from, int64_t to) {
+    for (int64_t begin = from == 0 ? 0 : cursors[from - 1]; const int64_t end : cursors.subspan(from, to - from)) {
+      if (end - begin > 1 && begin < last && first < end) {
+        sort_places(items + begin, spare + begin, end - begin, first - begin, last - begin);
+      }
+      begin = end;
     }
-    begin = end;
-  }
+  };
+  const int64_t buckets = std::ssize(cursors);
+  if (count < kParallelGrain) return sort_buckets(0, buckets);
+  constexpr int64_t kAtOnce = 8;  // few, since most items may lie in a few neighbours
+  parallel_tasks(ceil_div(buckets, kAtOnce),
+                 [&](int64_t task) { sort_buckets(task * kAtOnce, std::min(buckets, (task + 1) * kAtOnce)); });
 }
 
 // Calls offer(item) for each item from `first` on that may come before the one that bar() gives. It seldom has to do

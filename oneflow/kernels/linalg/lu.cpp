@@ -14,7 +14,7 @@ namespace {
 template <class T>
 struct Lu {
   Lu(const View& batch, int64_t index) : factors(batch, index), pivots(factors.rows()) {
-    if (size() <= kSmall && factors.columns() == size()) {
+    if (factors.longer_side() <= kSmall) {
       eliminate();
       return;
     }
@@ -62,7 +62,8 @@ struct Lu {
 
   // What getrf does.
   void eliminate() {
-    for (int k = 0; k < size(); ++k) {
+    const int columns = factors.columns();
+    for (int k = 0; k < std::min(size(), columns); ++k) {
       const T* pivot =
           std::max_element(&factors(k, k), &factors(0, k) + size(), [](T a, T b) { return std::abs(a) < std::abs(b); });
       const auto row = static_cast<int>(pivot - &factors(0, k));
@@ -71,10 +72,10 @@ struct Lu {
         if (first_zero == 0) first_zero = k + 1;
         continue;
       }
-      for (int j = 0; j < size(); ++j) std::swap(factors(k, j), factors(row, j));
+      for (int j = 0; j < columns; ++j) std::swap(factors(k, j), factors(row, j));
       for (int i = k + 1; i < size(); ++i) {
         const T multiple = factors(i, k) /= factors(k, k);
-        for (int j = k + 1; j < size(); ++j) factors(i, j) -= multiple * factors(k, j);
+        for (int j = k + 1; j < columns; ++j) factors(i, j) -= multiple * factors(k, j);
       }
     }
   }

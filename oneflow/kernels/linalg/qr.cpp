@@ -80,6 +80,7 @@ void qr_decomposition(const View& input, bool /*complete*/, const View& q, const
     for (int i = 0; i < r.size(-2); ++i) {
       for (int j = 0; j < matrix.columns(); ++j) *triangle++ = i <= j ? matrix(i, j) : 0;
     }
+    if (!q) return;
     const Columns<T> basis(rows, q.size(-1));
     std::copy_n(matrix.data(), rows * reflections, basis.data());
     with_workspace<T>(matrix.longer_side(), [&](T* work, int size) {
@@ -89,6 +90,8 @@ void qr_decomposition(const View& input, bool /*complete*/, const View& q, const
     basis.store(q, index);
   });
 }
+
+void upper_factor(const View& input, const View& out) { qr_decomposition(input, false, {}, out); }
 
 void least_squares(const View& input, const View& other, double rcond, const View& solution, const View& rank) {
   for_each_matrix(input, [&]<class T>(int64_t index) {

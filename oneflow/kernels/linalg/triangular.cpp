@@ -25,6 +25,27 @@ void substitute(const Columns<T>& matrix, bool upper, bool unitriangular, T* sid
   }
 }
 
+// Leaves the Cholesky factor in the lower triangle. Returns 0, or the first row that is not definite, counting from 1.
+template <class T>
+int take_root(const Columns<T>& matrix) {
+  const int size = matrix.rows();
+  if (size > kSmall) {
+    int failed = 0;
+    static const Routine<T> potrf("potrf");
+    potrf('L', size, matrix.data(), size, &failed);
+    return failed;
+  }
+  for (int k = 0; k < size; ++k) {
+    if (!(matrix(k, k) > 0)) return k + 1;
+    const T root = matrix(k, k) = std::sqrt(matrix(k, k));
+    for (int i = k + 1; i < size; ++i) {
+      matrix(i, k) /= root;
+      for (int j = k + 1; j <= i; ++j) matrix(i, j) -= matrix(i, k) * matrix(j, k);
+    }
+  }
+  return 0;
+}
+
 }  // namespace
 
 void solve_triangular_systems(const View& input, const View& other, bool upper, bool unitriangular, const View& out) {
@@ -39,9 +60,7 @@ void solve_triangular_systems(const View& input, const View& other, bool upper, 
 void cholesky(const View& input, bool must_be_definite, const View& factor, const View& info) {
   for_each_matrix(input, [&]<class T>(int64_t index) {
     const Columns<T> matrix(input, index);
-    int failed = 0;
-    static const Routine<T> potrf("potrf");
-    potrf('L', matrix.rows(), matrix.data(), matrix.stride(), &failed);
+    int failed = take_root(matrix);
     for (int j = 0; j < matrix.columns(); ++j) {
       std::fill_n(&matrix(0, j), j, 0);
       if (failed == 0 && std::isnan(matrix(j, j))) failed = j + 1;

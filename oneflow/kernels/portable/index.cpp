@@ -104,6 +104,14 @@ void put_slices(const View& input, Views indices, const View& values, int64_t di
   visit_dtype(input.dtype, [&]<class T> { slices.pair_with<T>(values, Add{}); });
 }
 
+void fold_slices(const View& input, const View& index, const View& values, int64_t dim, std::string_view reduce) {
+  const Slices slices(input, {&index, 1}, dim, /*from_end=*/false);
+  visit_floating(input.dtype, [&]<class T> {
+    if (reduce == "prod") return slices.pair_with<T>(values, Multiply{});
+    slices.pair_with<T>(values, KeepExtreme{reduce == "amax"});
+  });
+}
+
 void take_elements(const View& input, int64_t dim, const View& index, const View& out) {
   visit_bits(out.dtype, [&]<class T> { pair_elements<T>(input, dim, index, out, Take{}); });
 }

@@ -8,7 +8,7 @@
 #include "oneflow/kernels/cpu/gemm/blocking.h"
 #include "oneflow/kernels/cpu/gemm/epilogue.h"
 #include "oneflow/kernels/cpu/gemm/float32.h"
-#include "oneflow/kernels/view.h"
+#include "oneflow/kernels/portable/views.h"
 
 namespace oneflow::kernels::ONEFLOW_ISA {
 namespace {
@@ -97,6 +97,7 @@ void multiply_stacks(const Stack& left, const Stack& right, T* out) {
 }  // namespace
 
 void matmul(const View& input, const View& other, const View& out) {
+  if (input.size(-1) == 0 && is_floating(out.dtype)) return fill(out, 0);
   const Stack left = {input, batch_of(out.shape)};
   const Stack right = {other, batch_of(out.shape)};
   visit_dtype(out.dtype, [&]<class T> {
