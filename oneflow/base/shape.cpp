@@ -47,6 +47,7 @@ int64_t wrap_dim(int64_t dim, int64_t rank) {
 }
 
 uint64_t dim_mask(Ints dims, int64_t rank) {
+  require(rank <= kMaxRank, "a tensor has at most ", kMaxRank, " dimensions, got ", rank);
   uint64_t mask = 0;
   for (const int64_t dim : dims) {
     const uint64_t bit = uint64_t{1} << wrap_dim(dim, rank);
