@@ -97,10 +97,11 @@ def test_signs_of_every_half(dtype):
         assert np.array_equal(np.signbit(ours[ours == 0]), np.signbit(expected[ours == 0]))
 
 
-@pytest.mark.parametrize("length", [7, 8, 9, 16, 1001])
+@pytest.mark.parametrize("length", [7, 33, 1001])
 def test_bytes_flip(length):
-    array = np.random.default_rng(0).integers(0, 256, (70, length), np.uint8)
+    array = np.random.default_rng(0).integers(0, 256, (71, length), np.uint8)
     assert np.array_equal(flow.tensor(array).flip(1).numpy(), array[:, ::-1])
+    assert np.array_equal(flow.tensor(array).flip(0, 1).numpy(), array[::-1, ::-1])
 
 
 @pytest.mark.parametrize("k", [24, 25, 100, 500])

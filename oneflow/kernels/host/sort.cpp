@@ -96,6 +96,16 @@ void offer_contenders(const T* values, const Lines& lines, int64_t flip, int64_t
   }
 }
 
+// On a short line the lead changes too often for a branch to be foreseen. So a narrow key and its place go into one
+// integer, of which only the least is kept.
+template <class T>
+int64_t find_leader(const T* values, int64_t length, int64_t stride, int64_t flip) {
+  int64_t least = INT64_MAX;
+  for (int64_t i = 0; i < length; ++i)
+    least = std::min(least, (sort_key<int32_t>(values[i * stride]) ^ flip) << 32 | i);
+  return least & UINT32_MAX;
+}
+
 // Finds the first k items of a line's order, for a few.
 template <class T>
 void insert_leaders(const T* values, const Lines& lines, int64_t flip, int64_t k, Keyed* items) {
@@ -128,7 +138,10 @@ void rank_elements(const View& input, int64_t k, int64_t dim, bool largest, cons
     const Scratch<Keyed> items(k <= kFew || sifts ? 4 * k : 2 * lines.length);
     visit_dtype(input.dtype, [&]<class T> {
       for (int64_t line = begin; line < end; ++line) {
-        if (const T* values = input.data<T>() + lines.start_of(line); k <= kFew) {
+        if (const T* values = input.data<T>() + lines.start_of(line);
+            sizeof(T) <= 4 && k == 1 && lines.length <= kFew) {
+          items[0].index = find_leader(values, lines.length, lines.inner, flip);
+        } else if (k <= kFew) {
           insert_leaders(values, lines, flip, k, items.data());
         } else if (sifts) {
           sift_leaders(values, lines, flip, k, items.data());

@@ -65,6 +65,19 @@ void multiply_block(GemmShape shape, Matrix<const double> a, Matrix<const double
   }
 }
 
+// Up to this many multiplications take less time than a call of BLAS.
+constexpr int64_t kTiny = 256;
+
+void multiply_tiny(GemmShape shape, Matrix<const double> a, Matrix<const double> b, Matrix<double> c) {
+  for (int64_t row = 0; row < shape.m; ++row) {
+    for (int64_t column = 0; column < shape.n; ++column) {
+      double sum = shape.accumulate ? *c.from(row, column).data : 0;
+      for (int64_t k = 0; k < shape.k; ++k) sum += *a.from(row, k).data * *b.from(k, column).data;
+      *c.from(row, column).data = sum;
+    }
+  }
+}
+
 }  // namespace
 
 void copy_matrix(int64_t rows, int64_t columns, Matrix<const double> source, Matrix<double> target) {
@@ -94,6 +107,7 @@ void gemm(GemmShape shape, Matrix<const double> a, Matrix<const double> b, Matri
   const int64_t m = shape.m;
   const int64_t n = shape.n;
   const int64_t k = shape.k;
+  if (std::max({m, n, k}) <= kTiny && m * n * k <= kTiny) return multiply_tiny(shape, a, b, c);
   // Each thread packs the whole of the operand that is not split, so that should be the smaller one.
   constexpr int64_t kProductsPerElement = 4;  // in the time of one element of memory-bound work
   const bool split_rows = m >= n;
