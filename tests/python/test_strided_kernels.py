@@ -147,3 +147,11 @@ def test_true_elements_are_found_in_order(shape, share):
 def test_threads_share_the_sort_of_one_long_line(dtype):
     array = (np.random.default_rng(0).normal(size=200_000) * 1000).round().astype(dtype) + 0
     assert np.array_equal(flow.tensor(array).argsort().numpy(), array.argsort(kind="stable"))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64"])
+def test_extremes_of_short_lines_take_the_first_nan_or_tie(dtype):
+    values = [-np.inf, -1, -0.0, 0, 2, np.inf, np.nan]
+    array = np.random.default_rng(0).choice(values, (3000, 4)).astype(dtype)
+    assert np.array_equal(flow.tensor(array).argmax(1).numpy(), array.argmax(1))
+    assert np.array_equal(flow.tensor(array).argmin(1).numpy(), array.argmin(1))
