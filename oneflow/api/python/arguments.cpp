@@ -110,7 +110,7 @@ bool is_synonym(std::string_view keyword, std::string_view param) {
       {"x", "input"},
       {"y", "other"},
       {"A", "input"},
-{"A", "matrix"},
+      {"A", "matrix"},
       {"B", "other"},
       {"b", "other"},
       {"self", "input"},
